@@ -1,0 +1,57 @@
+cmake_minimum_required(VERSION 3.20)
+project(fabric-check VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "Checks and repairs MPI launches under Slurm")
+
+option(FABRIC_CHECK_WERROR "Treat compiler warnings as errors" OFF)
+option(FABRIC_CHECK_TESTS "Build the tests and benchmarks" OFF)
+option(FABRIC_CHECK_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+include(GNUInstallDirs)
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(nlohmann_json 3.9 REQUIRED)
+
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-missing-field-initializers
+                    -ffunction-sections -fdata-sections)
+add_link_options(LINKER:--gc-sections LINKER:--as-needed)
+if(FABRIC_CHECK_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION MATCHES "^12")
+  # GCC 12 sees overlaps in std::string's own code that are not there (its bug 105329).
+  add_compile_options(-Wno-restrict)
+endif()
+if(FABRIC_CHECK_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+# For what runs under a user's LD_LIBRARY_PATH, which may hold an older libstdc++. It also starts
+# faster.
+add_library(own_runtime INTERFACE)
+if(NOT FABRIC_CHECK_SANITIZE)
+  target_link_options(own_runtime INTERFACE -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL)
+endif()
+
+add_subdirectory(libprobe)
+foreach(part plugin cli etc)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt)
+    add_subdirectory(${part})
+  endif()
+endforeach()
+if(FABRIC_CHECK_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

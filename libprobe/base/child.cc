@@ -1,0 +1,143 @@
+#include "base/child.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstring>
+#include <thread>
+
+namespace fc {
+namespace {
+
+constexpr size_t max_output = mib;
+// A process that waits on a dead file system may not die even when killed.
+constexpr Seconds time_to_die{0.5};
+
+int spawn(pid_t& pid, const Strings& command, const Environment& environment, int socket) {
+  posix_spawn_file_actions_t files;
+  posix_spawn_file_actions_init(&files);
+  posix_spawn_file_actions_adddup2(&files, socket, STDIN_FILENO);
+  posix_spawn_file_actions_adddup2(&files, socket, STDOUT_FILENO);
+  posix_spawn_file_actions_addopen(&files, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+  posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
+
+  sigset_t none;
+  sigemptyset(&none);
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setsigmask(&attributes, &none);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
+
+  const Strings entries = environment.entries();
+  const int error = posix_spawn(&pid, command.front().c_str(), &files, &attributes,
+                                to_argv(command).data(), to_argv(entries).data());
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&files);
+  return error;
+}
+
+void kill_children() {
+  for (const std::string& entry : list_folder("/proc")) {
+    const auto pid = to_number<pid_t>(entry);
+    if (!pid) continue;
+    // The line is "pid (name) state parent ...", and the name may hold anything.
+    const std::string status = read_file(cat("/proc/", entry, "/stat"), 4 * kib).text;
+    const Strings fields = split(std::string_view(status).substr(status.rfind(')') + 1), " ");
+    if (fields.size() > 1 && to_number<pid_t>(fields[1]) == getpid()) kill(*pid, SIGKILL);
+  }
+}
+
+}  // namespace
+
+std::vector<char*> to_argv(const Strings& strings) {
+  std::vector<char*> pointers;
+  pointers.reserve(strings.size() + 1);
+  for (const std::string& text : strings) pointers.push_back(const_cast<char*>(text.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+Result<Child> Child::start(const Strings& command, const Environment& environment) {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    return Failure{"could not be started: " + error_text(errno)};
+  }
+  Fd ours(ends[0]);
+  const Fd theirs(ends[1]);
+  pid_t pid = 0;
+  if (const int error = spawn(pid, command, environment, theirs.get()); error != 0) {
+    return Failure{cat("could not be started: ", command.front(), ": ", error_text(error))};
+  }
+  return Child(pid, std::move(ours));
+}
+
+Child::Child(Child&& other) noexcept
+    : pid_(std::exchange(other.pid_, 0)),
+      socket_(std::move(other.socket_)),
+      unread_(std::move(other.unread_)),
+      total_read_(other.total_read_) {}
+
+Child::~Child() { finish(); }
+
+void Child::write_line(const std::string& line) {
+  const std::string bytes = line + '\n';
+  send(socket_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
+Result<std::string> Child::read_line(Deadline deadline) {
+  std::array<char, 16 * kib> block{};
+  size_t end = unread_.find('\n');
+  while (end == std::string::npos) {
+    if (total_read_ > max_output) return Failure{"wrote more than " + format_size(max_output)};
+    if (!wait_readable(socket_.get(), deadline)) return Failure{"did not finish in time"};
+    const ssize_t count = read(socket_.get(), block.data(), block.size());
+    if (count < 0 && errno == EINTR) continue;
+    if (count <= 0) return Failure{finish()};
+    const size_t searched = unread_.size();
+    unread_.append(block.data(), static_cast<size_t>(count));
+    total_read_ += static_cast<size_t>(count);
+    end = unread_.find('\n', searched);
+  }
+  std::string line = unread_.substr(0, end);
+  unread_.erase(0, end + 1);
+  return line;
+}
+
+std::string Child::finish() {
+  if (pid_ == 0) return "has ended";
+  kill(-pid_, SIGKILL);
+  const auto status = reap(std::exchange(pid_, 0), from_now(time_to_die));
+  if (status && WIFEXITED(*status)) return cat("exited with status ", WEXITSTATUS(*status));
+  if (!status || WTERMSIG(*status) == SIGKILL) return "ended without an answer";
+  return cat("crashed (", strsignal(WTERMSIG(*status)), ')');
+}
+
+std::optional<int> reap(pid_t pid, Deadline deadline) {
+  using std::chrono::microseconds;
+  for (microseconds pause(50);; pause = std::min(pause + pause / 4, microseconds(10'000))) {
+    int status = 0;
+    const pid_t ended = waitpid(pid, &status, WNOHANG);
+    if (ended > 0) return status;
+    if ((ended < 0 && errno != EINTR) || passed(deadline)) return std::nullopt;
+    std::this_thread::sleep_for(pause);
+  }
+}
+
+void end_all_children() {
+  const Deadline deadline = from_now(time_to_die);
+  while (!passed(deadline)) {
+    const pid_t ended = waitpid(-1, nullptr, WNOHANG);
+    if (ended < 0) return;
+    if (ended > 0) continue;
+    kill_children();
+    reap(-1, std::min(deadline, from_now(Seconds(0.02))));
+  }
+}
+
+}  // namespace fc

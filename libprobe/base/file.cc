@@ -1,0 +1,130 @@
+#include "base/file.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <climits>
+#include <cstdlib>
+#include <cstring>
+#include <memory>
+
+namespace fc {
+
+void Fd::close() {
+  if (fd_ < 0) return;
+  const int saved = errno;
+  ::close(std::exchange(fd_, -1));
+  errno = saved;
+}
+
+Fd open_regular(const std::string& path) {
+  Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
+  struct stat status {};
+  if (!file || fstat(file.get(), &status) != 0) return {};
+  if (S_ISREG(status.st_mode)) return file;
+  errno = S_ISDIR(status.st_mode) ? EISDIR : EINVAL;
+  return {};
+}
+
+FileText read_file(const std::string& path, size_t limit) {
+  if (const Fd file = open_regular(path)) return read_rest(file, limit);
+  if (errno == ENOENT || errno == ENOTDIR) return {FileText::Status::absent, {}, error_text(errno)};
+  return {
+      FileText::Status::unreadable, {}, errno == EINVAL ? "not a regular file" : error_text(errno)};
+}
+
+FileText read_rest(const Fd& file, size_t limit) {
+  std::string text;
+  std::array<char, 4096> block{};
+  while (text.size() <= limit) {
+    const ssize_t count = read(file.get(), block.data(), block.size());
+    if (count == 0) return {FileText::Status::read, std::move(text), {}};
+    if (count > 0) text.append(block.data(), static_cast<size_t>(count));
+    if (count < 0 && errno != EINTR) return {FileText::Status::unreadable, {}, error_text(errno)};
+  }
+  return {FileText::Status::unreadable, {}, "larger than the limit of " + format_size(limit)};
+}
+
+std::string read_at(const Fd& file, uint64_t offset, size_t size) {
+  std::string bytes(size, '\0');
+  size_t done = 0;
+  while (done < size) {
+    const ssize_t count =
+        pread(file.get(), &bytes[done], size - done, static_cast<off_t>(offset + done));
+    if (count < 0 && errno == EINTR) continue;
+    if (count <= 0) break;
+    done += static_cast<size_t>(count);
+  }
+  bytes.resize(done);
+  return bytes;
+}
+
+bool write_all(int fd, std::string_view bytes) {
+  while (!bytes.empty()) {
+    ssize_t count = send(fd, bytes.data(), bytes.size(), MSG_NOSIGNAL);
+    if (count < 0 && errno == ENOTSOCK) count = write(fd, bytes.data(), bytes.size());
+    if (count < 0 && errno == EINTR) continue;
+    if (count <= 0) return false;
+    bytes.remove_prefix(static_cast<size_t>(count));
+  }
+  return true;
+}
+
+bool replace_file(const std::string& path, std::string_view bytes) {
+  std::string draft = path + ".XXXXXX";
+  const Fd file(mkostemp(draft.data(), O_CLOEXEC));
+  if (!file) return false;
+  if (write_all(file.get(), bytes) && rename(draft.c_str(), path.c_str()) == 0) return true;
+  const int cause = errno;
+  unlink(draft.c_str());
+  errno = cause;
+  return false;
+}
+
+Strings list_folder(const std::string& path) {
+  Strings names;
+  const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir(path.c_str()), closedir);
+  if (!folder) return names;
+  while (const dirent* entry = readdir(folder.get())) {
+    if (!is_one_of(entry->d_name, {".", ".."})) names.emplace_back(entry->d_name);
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+bool exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
+
+bool is_folder(const std::string& path) {
+  struct stat status {};
+  return stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+std::string real_path(const std::string& path) {
+  std::array<char, PATH_MAX> resolved{};
+  return realpath(path.c_str(), resolved.data()) != nullptr ? resolved.data() : path;
+}
+
+std::string read_link(const std::string& path) {
+  std::array<char, PATH_MAX> target{};
+  const ssize_t length = readlink(path.c_str(), target.data(), target.size());
+  return {target.data(), static_cast<size_t>(std::max<ssize_t>(length, 0))};
+}
+
+std::string file_identity(const std::string& path) {
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0) return "absent";
+  return cat(status.st_dev, ':', status.st_ino, ':', status.st_size, ':', status.st_mode, ':',
+             status.st_ctim.tv_sec, '.', status.st_ctim.tv_nsec);
+}
+
+std::string error_text(int error) {
+  std::array<char, 128> buffer{};
+  return strerror_r(error, buffer.data(), buffer.size());
+}
+
+}  // namespace fc

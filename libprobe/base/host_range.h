@@ -1,0 +1,49 @@
+// Slurm's host range syntax, such as cn[001-016,042],gpu7.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+#include "base/text.h"
+
+namespace fc {
+
+constexpr size_t max_hosts = size_t{1} << 20;
+
+// A list of names, kept unexpanded: testing a name costs no more than the text is long.
+class HostRange {
+ public:
+  // Fails on bad syntax, or beyond `max_hosts` names.
+  static Result<HostRange> parse(std::string_view text);
+
+  bool contains(std::string_view name) const;
+  Strings expand() const;
+  size_t size() const { return size_; }
+
+ private:
+  struct Span {
+    uint64_t first = 0;
+    uint64_t last = 0;
+    size_t width = 0;
+  };
+  // Literal text, then one number from `spans`, if there are any.
+  struct Piece {
+    std::string literal;
+    std::vector<Span> spans;
+  };
+  using Pattern = std::vector<Piece>;
+
+  static Result<std::vector<Span>> parse_spans(std::string_view text);
+  static Result<Pattern> parse_pattern(std::string_view& rest);
+  static bool matches(const Pattern& pattern, size_t piece, std::string_view name);
+
+  std::vector<Pattern> patterns_;
+  size_t size_ = 0;
+};
+
+// Folds names into ranges, keeping their order.
+std::string fold_hosts(const Strings& names);
+
+}  // namespace fc

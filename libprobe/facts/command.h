@@ -1,0 +1,40 @@
+// A task's command line, seen through the wrappers in front of it.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/environment.h"
+
+namespace fc {
+
+struct Command {
+  Strings arguments;
+  // With the settings of any `env` in front applied.
+  Environment environment;
+  // Where the program is; empty if it is not found.
+  std::string path;
+  // A wrapper was called in a way that hides what it will run.
+  bool is_obscured = false;
+
+  std::string_view name() const { return arguments.empty() ? "" : base_name(arguments.front()); }
+};
+
+// `more_wrappers` are the site's, beside the usual ones.
+Command unwrap(Strings arguments, Environment environment, const Strings& more_wrappers);
+
+// As execvp would find it; empty if nowhere.
+std::string find_program(const std::string& name, const Environment& environment);
+
+// One line of a --multi-prog configuration.
+struct MultiProgLine {
+  std::string ranks;
+  Strings arguments;
+
+  bool runs(uint32_t rank) const;
+};
+
+std::vector<MultiProgLine> parse_multi_prog(std::string_view text);
+
+}  // namespace fc

@@ -1,0 +1,74 @@
+// Everything that the checks know about one step on one node.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "facts/live.h"
+#include "facts/memlock.h"
+#include "facts/node.h"
+#include "facts/open_mpi.h"
+#include "facts/pmi.h"
+#include "facts/program.h"
+
+namespace fc {
+
+// A launch, as Slurm or the command describes it.
+struct Launch {
+  // One command, or with --multi-prog those of this node's tasks.
+  std::vector<Strings> commands;
+  Environment environment;
+  Memlock memlock;
+  uint32_t nodes = 1;
+  uint32_t job_nodes = 1;
+  uint32_t tasks = 1;
+  uint32_t local_tasks = 1;
+  PmiServer server = PmiServer::none;
+  // A batch script or an interactive shell.
+  bool is_batch = false;
+  bool has_task_prolog = false;
+  // Slurm or another plugin will put the task in a container.
+  bool in_container = false;
+  // mpirun is the PMI server.
+  bool under_mpirun = false;
+  // Where Slurm's own PMI libraries may be.
+  Strings slurm_library_folders;
+};
+
+// The libraries that the job's MPI will load; empty where it loads none.
+struct Stack {
+  std::string libfabric;
+  std::string ucx;
+  std::string verbs;
+  // The folders of FI_PROVIDER_PATH that exist, and the one that belongs to this libfabric.
+  Strings provider_folders;
+  std::string own_provider_folder;
+  bool has_dapl = false;
+};
+
+struct Facts {
+  Launch launch;
+  NodeFacts node;
+  // The most demanding of this node's programs, and the rest.
+  Program program;
+  std::vector<Program> other_programs;
+  PmiFacts pmi;
+  OpenMpi open_mpi;
+  Stack stack;
+  std::optional<uint64_t> shm_free;
+  LiveFacts live;
+
+  const Environment& environment() const { return program.command.environment; }
+  bool is_family(MpiFamily family) const { return program.mpi && program.mpi->family == family; }
+  // Open MPI's mpirun starts no helper on its own node, so there the job's size decides.
+  bool spans_nodes() const {
+    const bool ranks_come_later = program.kind == ProgramKind::launcher || launch.is_batch;
+    return (ranks_come_later ? launch.job_nodes : launch.nodes) > 1;
+  }
+};
+
+// Reads files, and runs none of the job's code. It can block for as long as a file system does.
+Facts read_facts(const Launch& launch, const Policy& policy, Deadline deadline);
+
+}  // namespace fc

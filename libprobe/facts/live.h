@@ -1,0 +1,119 @@
+// What the probe helper is asked, and what it answers.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/text.h"
+
+namespace fc {
+
+struct OfiRequest {
+  std::string library;
+  // The provider that the MPI insists on, whatever FI_PROVIDER lets through.
+  std::string wanted;
+  // Providers that the MPI passes over.
+  Strings excluded;
+  // Provider files that are slow to load, for hardware that the node lacks.
+  Strings needless_files;
+};
+
+struct ProbeRequest {
+  uint64_t memlock = unlimited;
+  std::string verbs_library;
+  Strings verbs_adapters;
+  OfiRequest ofi;
+  // If libfabric's provider runs on UCX, that provider's UCX is probed without being named here.
+  std::string ucx_library;
+  bool skip_ucx = false;
+  std::string pmix_library;
+
+  bool empty() const {
+    return verbs_adapters.empty() && ofi.library.empty() && ucx_library.empty() &&
+           pmix_library.empty();
+  }
+};
+
+// The smallest need, then UCX's UD pool, then that and its RC pool, as measured with UCX 1.13.
+constexpr uint64_t registration_at_start = 148 * kib;
+constexpr uint64_t registration_for_ud = 2 * mib;
+constexpr uint64_t registration_for_rc = 40 * mib;
+
+struct VerbsDevice {
+  enum class Stage { unlisted, listed, opened, usable };
+  std::string adapter;
+  // How far it got.
+  Stage stage = Stage::unlisted;
+  std::string error;
+  // The smallest region that the memlock limit refused; 0 if none.
+  uint64_t refused_bytes = 0;
+};
+
+struct VerbsAnswer {
+  std::vector<VerbsDevice> devices;
+};
+
+struct OfiAnswer {
+  std::string load_error;
+  std::string version;
+  // What libfabric offers, best first, without utility layers such as ofi_rxm.
+  Strings providers;
+  // The selected one; empty if there is none.
+  std::string provider;
+  std::string domain;
+  std::string endpoint_error;
+  // Why a provider that was asked for is not offered.
+  std::string why_missing;
+};
+
+struct UcxResource {
+  std::string transport;
+  std::string device;
+
+  bool is_tcp() const { return transport == "tcp"; }
+  bool is_rdma() const { return starts_with_any(transport, {"rc_", "ud_", "dc_", "srd", "ugni"}); }
+  bool leaves_node() const { return is_rdma() || (is_tcp() && device != "lo"); }
+};
+
+struct UcxAnswer {
+  std::string load_error;
+  std::string version;
+  // UCX_TLS as UCX saw it: Intel MPI's mlx provider sets it if the user has not.
+  std::string transports_asked;
+  // What is left after UCX_TLS and UCX_NET_DEVICES, and what there is without them.
+  std::vector<UcxResource> resources;
+  std::vector<UcxResource> unfiltered;
+  std::string context_error;
+  std::string worker_error;
+  uint64_t address_length = 0;
+  uint64_t shm_per_rank = 0;
+};
+
+struct PmixAnswer {
+  std::string version;
+};
+
+// An answer is absent if its probe did not run or did not finish.
+struct LiveFacts {
+  std::optional<VerbsAnswer> verbs;
+  std::optional<OfiAnswer> ofi;
+  std::optional<UcxAnswer> ucx;
+  std::optional<PmixAnswer> pmix;
+  // The identity of each file that the helper loaded, by path.
+  std::map<std::string, std::string> libraries;
+  bool is_complete = false;
+};
+
+// The providers of Intel's libfabric and of upstream's that are a layer over UCX.
+inline bool runs_on_ucx(std::string_view provider) { return is_one_of(provider, {"mlx", "ucx"}); }
+inline bool is_tcp_provider(std::string_view provider) {
+  return is_one_of(provider, {"tcp", "sockets", "net", "udp"});
+}
+inline bool is_local_provider(std::string_view provider) {
+  return is_one_of(provider, {"shm", "sm2"});
+}
+
+}  // namespace fc

@@ -1,0 +1,145 @@
+#include "facts/open_mpi.h"
+
+namespace fc {
+namespace {
+
+constexpr size_t max_parameter_file = mib;
+
+// From a symbol such as mca_btl_tcp_component, or a file such as mca_btl_tcp.so.
+void add_component(OpenMpi& open_mpi, std::string_view name, const std::string& file) {
+  if (!starts_with_any(name, {"mca_pml_", "mca_btl_", "mca_mtl_", "mca_pmix_"})) return;
+  const Strings parts = split(name, "_.");
+  if (parts.size() == 4 && is_one_of(parts[3], {"component", "so"})) {
+    open_mpi.components[parts[1]].emplace(parts[2], file);
+  }
+}
+
+void read_component_files(OpenMpi& open_mpi, const LoadedObject& mpi,
+                          const Environment& variables) {
+  Strings folders = split(open_mpi.value_of({"mca_base_component_path", "mca_component_path"},
+                                            variables.get("OPAL_PKGLIBDIR")),
+                          ":");
+  Strings bases = mpi.runpath_folders;
+  bases.insert(bases.begin(), dir_name(real_path(mpi.path)));
+  for (const std::string& base : bases) {
+    folders.insert(folders.end(), {base + "/openmpi", base + "/openmpi3"});
+  }
+  folders.push_back(cat(variables.get("HOME"), "/.openmpi/components"));
+  for (const std::string& folder : folders) {
+    for (const std::string& name : list_folder(folder)) {
+      add_component(open_mpi, name, cat(folder, '/', name));
+    }
+  }
+}
+
+// Distributions move it out of the prefix, and then only the library's own strings tell where.
+std::string configuration_folder(const Program& program) {
+  const Environment& variables = program.command.environment;
+  const auto has_file = [](const std::string& folder) {
+    return exists(folder + "/openmpi-mca-params.conf");
+  };
+  if (variables.has("OPAL_SYSCONFDIR")) return cat(variables.get("OPAL_SYSCONFDIR"));
+  std::string in_prefix = variables.has("OPAL_PREFIX")
+                              ? cat(variables.get("OPAL_PREFIX"), "/etc")
+                              : dir_name(dir_name(real_path(program.mpi->path))) + "/etc";
+  const LoadedObject* opal = program.link_map->find("libopen-pal");
+  if (has_file(in_prefix) || opal == nullptr) return in_prefix;
+  const std::string constants = opal->elf.constants();
+  for (size_t at = constants.find("/etc"); at != std::string::npos;
+       at = constants.find("/etc", at + 1)) {
+    std::string folder = constants.c_str() + (constants.rfind('\0', at) + 1);
+    if (folder.starts_with('/') && has_file(folder)) return folder;
+  }
+  return in_prefix;
+}
+
+// In falling order of precedence: the site's overrides, variables, the user's file, the site's.
+void read_parameters(OpenMpi& open_mpi, const Program& program) {
+  const Environment& variables = program.command.environment;
+  const auto add_file = [&](const std::string& file) {
+    add_parameter_file(open_mpi, read_file(file, max_parameter_file).text, file);
+  };
+  const std::string folder = configuration_folder(program);
+  add_file(folder + "/openmpi-mca-params-override.conf");
+  for (const auto& [variable, value] : variables.variables()) {
+    if (!variable.starts_with("OMPI_MCA_")) continue;
+    const std::string name(after(variable, "OMPI_MCA_"));
+    open_mpi.parameters.emplace(name, McaParameter{name, value, {}});
+  }
+  const std::string files = open_mpi.value_of(
+      {"mca_base_param_files", "mca_param_files"},
+      cat(variables.get("HOME"), "/.openmpi/mca-params.conf,", folder, "/openmpi-mca-params.conf"));
+  for (const std::string& file : split(files, ",:")) add_file(file);
+}
+
+}  // namespace
+
+std::string McaParameter::setting() const {
+  return file.empty() ? cat(variable(), '=', shell_quote(value))
+                      : cat(name, " = ", value, " in ", file);
+}
+
+NameFilter::NameFilter(std::string_view list)
+    : excludes(list.starts_with('^')), names(split(list, "^, ")) {}
+
+bool NameFilter::allows(std::string_view name) const {
+  return names.empty() || excludes != has(names, name);
+}
+
+McaParameter OpenMpi::parameter(const std::string& name) const {
+  const auto found = parameters.find(name);
+  return found == parameters.end() ? McaParameter{name, {}, {}} : found->second;
+}
+
+std::string OpenMpi::value_of(const Strings& synonyms, std::string_view fallback) const {
+  for (const std::string& name : synonyms) {
+    if (McaParameter found = parameter(name); found.is_set()) return std::move(found.value);
+  }
+  return std::string(fallback);
+}
+
+Strings OpenMpi::components_of(const std::string& framework) const {
+  Strings names;
+  if (const auto found = components.find(framework); found != components.end()) {
+    for (const auto& [name, file] : found->second) names.push_back(name);
+  }
+  return names;
+}
+
+bool OpenMpi::allows(const std::string& framework, const std::string& component) const {
+  return has(components_of(framework), component) &&
+         NameFilter(parameter(framework).value).allows(component);
+}
+
+std::string OpenMpi::file_of(const std::string& framework, const std::string& component) const {
+  return has(components_of(framework), component) ? components.at(framework).at(component) : "";
+}
+
+void add_parameter_file(OpenMpi& open_mpi, std::string_view text, const std::string& file) {
+  const Strings lines = split(text, "\n");
+  // Within one file the last line wins.
+  for (auto line = lines.rbegin(); line != lines.rend(); ++line) {
+    const std::string_view setting = before(*line, '#');
+    if (!contains(setting, "=")) continue;
+    const std::string name(trim(before(setting, '=')));
+    const std::string value = join(split(trim(after(setting, "=")), "\"'"), "");
+    open_mpi.parameters.emplace(name, McaParameter{name, value, file});
+  }
+}
+
+OpenMpi read_open_mpi(const Program& program) {
+  OpenMpi open_mpi;
+  const LoadedObject* mpi = program.mpi_object();
+  if (mpi == nullptr) return open_mpi;
+  read_parameters(open_mpi, program);
+  for (const LoadedObject* object : {mpi, program.link_map->find("libopen-pal")}) {
+    if (object == nullptr) continue;
+    object->elf.for_each_symbol([&](const ElfFile::Symbol& symbol) {
+      if (symbol.is_defined) add_component(open_mpi, symbol.name, "");
+    });
+  }
+  read_component_files(open_mpi, *mpi, program.command.environment);
+  return open_mpi;
+}
+
+}  // namespace fc

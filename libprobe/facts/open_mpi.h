@@ -1,0 +1,53 @@
+// An Open MPI installation's components, and the parameters that the job will give them.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "facts/program.h"
+
+namespace fc {
+
+struct McaParameter {
+  std::string name;
+  std::string value;
+  // The parameter file; empty if it comes from a variable.
+  std::string file;
+
+  bool is_set() const { return !value.empty(); }
+  std::string variable() const { return "OMPI_MCA_" + name; }
+  // As the user would find it written.
+  std::string setting() const;
+};
+
+// A list of names that are the only ones allowed, or with a leading ^ the only ones left out.
+struct NameFilter {
+  explicit NameFilter(std::string_view list);
+
+  bool allows(std::string_view name) const;
+  bool lists_only() const { return !excludes && !names.empty(); }
+
+  bool excludes = false;
+  Strings names;
+};
+
+struct OpenMpi {
+  // By framework, then by name. The value is the component's file, or empty if it is built in.
+  std::map<std::string, std::map<std::string, std::string>> components;
+  std::map<std::string, McaParameter> parameters;
+
+  McaParameter parameter(const std::string& name) const;
+  // The first of these synonyms that is set, or else `fallback`.
+  std::string value_of(const Strings& synonyms, std::string_view fallback) const;
+  Strings components_of(const std::string& framework) const;
+  // Whether the component exists, and its framework's parameter lets it be used.
+  bool allows(const std::string& framework, const std::string& component) const;
+  std::string file_of(const std::string& framework, const std::string& component) const;
+};
+
+OpenMpi read_open_mpi(const Program& program);
+
+// Adds the "name = value" lines of a parameter file, except for names that are already set.
+void add_parameter_file(OpenMpi& open_mpi, std::string_view text, const std::string& file);
+
+}  // namespace fc

@@ -1,0 +1,53 @@
+// The PMI clients that a program can use, and the server that its step offers.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "facts/program.h"
+
+namespace fc {
+
+enum class PmiServer { none, pmi2, pmix, other };
+
+// From Slurm's name for it, such as "pmix_v4". An empty name means none.
+PmiServer pmi_server_named(std::string_view mpi_type);
+std::string_view name_of(PmiServer server);
+
+// A library that might be a PMI client.
+struct PmiLibrary {
+  std::string path;
+  // Why it will not load; empty if it will.
+  std::string problem;
+  bool has_pmi1 = false;
+  bool has_pmi2 = false;
+  bool has_pmix = false;
+  // Slurm's PMI-1 library talks to srun itself, so it needs no server in the step.
+  bool talks_to_srun = false;
+  // A PMI-1 or PMI-2 interface that PMIx carries.
+  bool runs_on_pmix = false;
+  // PMIx's modules, by framework.
+  Strings security_modules;
+  Strings storage_modules;
+
+  bool loads() const { return !path.empty() && problem.empty(); }
+};
+
+struct PmiFacts {
+  // The library that I_MPI_PMI_LIBRARY names.
+  PmiLibrary named;
+  // The libraries that the MPI links, or opens by itself.
+  std::vector<PmiLibrary> own;
+  // Those that a repair could name.
+  PmiLibrary spare_pmi1;
+  PmiLibrary spare_pmi2;
+  PmiLibrary spare_pmix;
+};
+
+PmiLibrary inspect_pmi_library(const std::string& path, const Environment& environment);
+
+// `plugins` are files that the MPI will open. `folders` are searched first for spare libraries.
+PmiFacts read_pmi(const Program& program, PmiServer server, const Strings& plugins,
+                  const Strings& folders);
+
+}  // namespace fc

@@ -1,0 +1,67 @@
+#include "findings/finding.h"
+
+namespace fc {
+namespace {
+
+// Values come from the job, and end up in messages, on terminals and in logs.
+constexpr size_t max_argument = 200;
+constexpr size_t max_line = 500;
+
+}  // namespace
+
+void Repair::add(const Repair& later) {
+  for (const auto& [name, value] : later.variables) variables[name] = value;
+  raise_memlock = raise_memlock || later.raise_memlock;
+  may_leave_rdma = may_leave_rdma || later.may_leave_rdma;
+}
+
+std::string Repair::commands() const {
+  Strings steps;
+  for (const auto& [name, value] : variables) {
+    steps.push_back(value ? cat("export ", name, '=', shell_quote(*value)) : "unset " + name);
+  }
+  return join(steps, "; ");
+}
+
+Finding& Finding::note(std::string text) {
+  if (!text.empty()) notes.push_back(printable(std::move(text), max_line));
+  return *this;
+}
+
+Finding& Finding::advise(std::string text) {
+  help = printable(std::move(text), max_line);
+  return *this;
+}
+
+Finding& Finding::offer(Repair repair) {
+  constexpr size_t max_value = 4 * kib;
+  const bool fits = std::ranges::all_of(repair.variables, [](const auto& change) {
+    return !change.second || change.second->size() <= max_value;
+  });
+  if (fits && !repair.empty() && !has(repairs, repair)) repairs.push_back(std::move(repair));
+  return *this;
+}
+
+Finding& Finding::sure_if(bool is_sure) {
+  if (!is_sure) level = std::min(level, Level::warning);
+  return *this;
+}
+
+Finding make_finding(FindingId id, const Strings& arguments) {
+  Finding finding;
+  finding.id = id;
+  finding.level = id.entry().level;
+  std::string_view rest = id.entry().headline;
+  for (const std::string& argument : arguments) {
+    finding.headline += cat(rest.substr(0, rest.find("{}")), printable(argument, max_argument));
+    rest = after(rest, "{}");
+  }
+  finding.headline += rest;
+  return finding;
+}
+
+bool has_error(const Findings& findings) {
+  return std::ranges::any_of(findings, [](const Finding& f) { return f.level == Level::error; });
+}
+
+}  // namespace fc

@@ -1,0 +1,86 @@
+// One thing that is wrong, with its evidence and the repairs that might cure it.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/environment.h"
+#include "base/node_set.h"
+#include "findings/catalogue.h"
+
+namespace fc {
+
+struct Repair {
+  VariableChanges variables;
+  bool raise_memlock = false;
+  // The job was aimed at RDMA, so ending on TCP needs the policy's consent.
+  bool may_leave_rdma = false;
+
+  bool empty() const { return variables.empty() && !raise_memlock; }
+  // Where both change one variable, `later` wins.
+  void add(const Repair& later);
+  // The variables as shell commands.
+  std::string commands() const;
+  auto operator<=>(const Repair&) const = default;
+};
+
+template <class Wire>
+void fields(Wire& wire, Repair& repair) {
+  wire(repair.variables, repair.raise_memlock, repair.may_leave_rdma);
+}
+
+struct Finding {
+  FindingId id;
+  Level level = Level::note;
+  std::string headline;
+  Strings notes;
+  // Replaces the catalogue's remedy.
+  std::string help;
+  // The least invasive first.
+  std::vector<Repair> repairs;
+  // Only a live probe can tell that it is gone.
+  bool from_probe = false;
+
+  // Empty text adds nothing.
+  Finding& note(std::string text);
+  Finding& advise(std::string text);
+  Finding& offer(Repair repair);
+  // What is not known for sure is a warning at most.
+  Finding& sure_if(bool is_sure);
+  std::string_view remedy() const { return help.empty() ? id.entry().remedy : help; }
+  auto operator<=>(const Finding&) const = default;
+};
+
+template <class Wire>
+void fields(Wire& wire, Finding& finding) {
+  wire(finding.id, finding.level, finding.headline, finding.notes, finding.help, finding.repairs,
+       finding.from_probe);
+}
+
+using Findings = std::vector<Finding>;
+
+// `arguments` fill the catalogue's headline.
+Finding make_finding(FindingId id, const Strings& arguments = {});
+
+// Appends a finding, and returns it so that its evidence can be added.
+template <class... Arguments>
+Finding& raise(Findings& findings, FindingId id, const Arguments&... arguments) {
+  return findings.emplace_back(make_finding(id, {cat(arguments)...}));
+}
+
+bool has_error(const Findings& findings);
+
+// A finding, and the nodes that it blames. None are blamed when nodes split evenly.
+struct PlacedFinding {
+  Finding finding;
+  NodeSet nodes;
+  // The repair that was tried, and made the finding go away.
+  std::optional<Repair> cure = std::nullopt;
+  // The cure is applied.
+  bool fixed = false;
+  bool operator==(const PlacedFinding&) const = default;
+};
+
+using PlacedFindings = std::vector<PlacedFinding>;
+
+}  // namespace fc

@@ -1,0 +1,199 @@
+#include "policy/keys.h"
+
+#include "base/host_range.h"
+#include "findings/catalogue.h"
+
+namespace fc {
+namespace {
+
+// Each kind of value has a Value type, and a way to read and to show one.
+
+template <class Enum, const auto& names>
+struct Choice {
+  static Result<Enum> read(std::string_view text) {
+    if (const auto value = by_name<Enum>(names, text)) return *value;
+    return Failure{cat("did you mean ", nearest(text, {names.begin(), names.end()}),
+                       "? The values are ", join(names, ", "))};
+  }
+  static std::string show(Enum value) { return cat(names.at(static_cast<size_t>(value))); }
+};
+
+constexpr std::array<std::string_view, 2> no_or_yes{"no", "yes"};
+constexpr std::array<std::string_view, 2> warn_or_enforce{"warn", "enforce"};
+using Switch = Choice<bool, no_or_yes>;
+
+bool is_none(std::string_view text) { return text.empty() || same_ignoring_case(text, "none"); }
+
+struct List {
+  static Result<Strings> read(std::string_view text) {
+    return is_none(text) ? Strings{} : split(text, ", \t");
+  }
+  static std::string show(const Strings& list) { return list.empty() ? "none" : join(list, ","); }
+};
+
+struct FindingList : List {
+  static Result<Strings> read(std::string_view text) {
+    Strings names = std::move(*List::read(text));
+    for (std::string& word : names) {
+      const auto name = read_finding_name(word);
+      if (!name) return name.failure();
+      word = *name;
+    }
+    return names;
+  }
+};
+
+struct DeviceList : List {
+  static Result<Strings> read(std::string_view text) {
+    constexpr size_t max_devices = 1024;
+    if (is_none(text) || same_ignoring_case(text, "any")) return Strings{};
+    const auto range = HostRange::parse(text);
+    if (!range) return range.failure();
+    if (range->size() > max_devices) return Failure{"more than the limit of 1024 devices"};
+    return range->expand();
+  }
+  static std::string show(const Strings& list) { return list.empty() ? "any" : fold_hosts(list); }
+};
+
+struct Path {
+  static Result<std::string> read(std::string_view text) {
+    if (is_none(text)) return std::string();
+    if (!text.starts_with('/')) return Failure{"expected a path that starts with /"};
+    return std::string(text);
+  }
+  static std::string show(const std::string& path) { return path.empty() ? "none" : path; }
+};
+
+struct PathList : List {
+  static Result<Strings> read(std::string_view text) {
+    const Strings paths = is_none(text) ? Strings{} : split(text, ",:");
+    for (const std::string& path : paths) {
+      if (const auto checked = Path::read(path); !checked) return checked.failure();
+    }
+    return paths;
+  }
+};
+
+std::string_view unit_of(std::string_view text) {
+  return trim(text.substr(std::min(text.find_first_not_of("0123456789."), text.size())));
+}
+
+struct Size {
+  static Result<std::optional<uint64_t>> read(std::string_view text) {
+    using Bytes = std::optional<uint64_t>;
+    if (is_none(text)) return Bytes{};
+    if (is_one_of(lower(text), {"unlimited", "infinite", "infinity"})) return Bytes{unlimited};
+    const Failure malformed{"expected a size such as 64K, 512M or 2G, or unlimited"};
+    const std::string unit = lower(unit_of(text));
+    if (unit.empty()) {
+      const Bytes bytes = to_number<uint64_t>(text);
+      if (!bytes) return malformed;
+      // So small a number was surely meant in the KiB of ulimit or the MiB of slurm.conf.
+      if (*bytes > 0 && *bytes < 16 * kib) return Failure{"add a unit: K, M or G"};
+      return bytes;
+    }
+    const size_t power = std::string_view("kmgt").find(unit.front());
+    const auto number = leading_decimal(text);
+    if (!number || power == std::string_view::npos || !is_one_of(unit.substr(1), {"", "b", "ib"})) {
+      return malformed;
+    }
+    const double bytes = *number * static_cast<double>(kib << (10 * power));
+    return bytes < 0x1p62 ? Bytes{static_cast<uint64_t>(bytes)} : Bytes{unlimited};
+  }
+  static std::string show(std::optional<uint64_t> bytes) {
+    if (!bytes) return "none";
+    if (*bytes == unlimited) return "unlimited";
+    if (*bytes % mib == 0) return cat(*bytes / mib, 'M');
+    return *bytes % kib == 0 ? cat(*bytes / kib, 'K') : cat(*bytes);
+  }
+};
+
+struct Rate {
+  static Result<std::optional<double>> read(std::string_view text) {
+    if (is_none(text)) return std::optional<double>{};
+    const auto rate = leading_decimal(text);
+    if (rate && is_one_of(lower(unit_of(text)), {"", "g", "gb/s", "gbps"})) return rate;
+    return Failure{"expected a number of Gb/s, such as 100"};
+  }
+  static std::string show(std::optional<double> rate) {
+    return rate ? format_decimal(*rate) : "none";
+  }
+};
+
+struct Timeout {
+  static Result<double> read(std::string_view text) {
+    const auto seconds = leading_decimal(text);
+    if (seconds && *seconds >= 1 && *seconds <= 3600 && is_one_of(unit_of(text), {"", "s"})) {
+      return *seconds;
+    }
+    return Failure{"expected a number of seconds from 1 to 3600"};
+  }
+  static std::string show(double seconds) { return format_decimal(seconds); }
+};
+
+template <uint32_t highest>
+struct Count {
+  static Result<uint32_t> read(std::string_view text) {
+    const auto count = to_number<uint32_t>(text);
+    if (count && *count <= highest) return *count;
+    return Failure{cat("expected a whole number from 0 to ", highest)};
+  }
+  static std::string show(uint32_t count) { return cat(count); }
+};
+
+using Scope = PolicyKey::Scope;
+
+template <auto member, class Kind>
+constexpr PolicyKey key(std::string_view name, Scope scope = Scope::partition) {
+  return {name, scope,
+          [](Policy& policy, std::string_view text) -> std::optional<Failure> {
+            auto value = Kind::read(text);
+            if (!value) return value.failure();
+            policy.*member = std::move(*value);
+            return std::nullopt;
+          },
+          [](const Policy& policy) { return Kind::show(policy.*member); }};
+}
+
+constexpr std::array keys{
+    key<&Policy::mode, Choice<Mode, mode_names>>("Mode"),
+    key<&Policy::disable, Switch>("Disable"),
+    key<&Policy::user_override, Switch>("UserOverride"),
+    key<&Policy::exempt_users, List>("ExemptUsers"),
+    key<&Policy::fabric, Choice<Fabric, fabric_names>>("Fabric", Scope::hardware),
+    key<&Policy::devices, DeviceList>("Devices", Scope::hardware),
+    key<&Policy::min_rate, Rate>("MinRate", Scope::hardware),
+    key<&Policy::min_memlock, Size>("MinMemlock", Scope::hardware),
+    key<&Policy::max_memlock, Size>("MaxMemlock", Scope::privilege),
+    key<&Policy::fallback, Switch>("Fallback"),
+    key<&Policy::enforce_scripts, Choice<bool, warn_or_enforce>>("Scripts"),
+    key<&Policy::wrappers, List>("Wrappers"),
+    key<&Policy::launchers, List>("Launchers"),
+    key<&Policy::trust_task_prolog, Switch>("TrustTaskProlog"),
+    key<&Policy::depth, Choice<Depth, depth_names>>("Depth"),
+    key<&Policy::skip, FindingList>("Skip"),
+    key<&Policy::warn, FindingList>("Warn"),
+    key<&Policy::error, FindingList>("Error"),
+    key<&Policy::timeout, Timeout>("Timeout"),
+    key<&Policy::drain, Switch>("Drain"),
+    key<&Policy::requeue, Switch>("Requeue"),
+    key<&Policy::max_requeues, Count<100>>("MaxRequeues"),
+    key<&Policy::cache_time, Count<86400>>("CacheTime"),
+    key<&Policy::pmi_library_path, PathList>("PmiLibraryPath"),
+    key<&Policy::log_file, Path>("LogFile"),
+    key<&Policy::syslog, Switch>("Syslog"),
+};
+
+}  // namespace
+
+std::span<const PolicyKey> policy_keys() { return keys; }
+
+Result<std::string> read_finding_name(std::string_view word) {
+  const std::vector<std::string_view> names = finding_and_group_names();
+  std::string name = lower(word);
+  if (has(names, name)) return name;
+  return Failure{cat("no finding or group is called \"", printable(word, 60), "\"; did you mean ",
+                     nearest(word, names), '?')};
+}
+
+}  // namespace fc

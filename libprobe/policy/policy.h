@@ -1,0 +1,80 @@
+// What a site asks of fabric-check for one partition on one node.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/text.h"
+
+namespace fc {
+
+// Modes and depths are in rising order of strength.
+enum class Mode { off, log, warn, enforce, fix };
+enum class Depth { files, live, connect };
+enum class Fabric { automatic, infiniband, roce, rdma, tcp };
+
+constexpr std::array<std::string_view, 5> mode_names{"off", "log", "warn", "enforce", "fix"};
+constexpr std::array<std::string_view, 3> depth_names{"static", "live", "connect"};
+constexpr std::array<std::string_view, 5> fabric_names{"auto", "infiniband", "roce", "rdma", "tcp"};
+
+inline std::string_view name_of(Mode mode) { return mode_names.at(static_cast<size_t>(mode)); }
+inline std::string_view name_of(Depth depth) { return depth_names.at(static_cast<size_t>(depth)); }
+inline std::string_view name_of(Fabric fabric) {
+  return fabric_names.at(static_cast<size_t>(fabric));
+}
+
+// The enumerator whose name is `word`, in any letter case.
+template <class Enum, size_t count>
+std::optional<Enum> by_name(const std::array<std::string_view, count>& names,
+                            std::string_view word) {
+  for (size_t i = 0; i < count; ++i) {
+    if (same_ignoring_case(names[i], word)) return static_cast<Enum>(i);
+  }
+  return std::nullopt;
+}
+
+constexpr const char* default_policy_path = "/etc/slurm/fabric-check.conf";
+
+// docs/policy.md describes each key.
+struct Policy {
+  Mode mode = Mode::off;
+  bool disable = false;
+  bool user_override = true;
+  Strings exempt_users;
+  Fabric fabric = Fabric::automatic;
+  Strings devices;
+  std::optional<double> min_rate;
+  std::optional<uint64_t> min_memlock;
+  std::optional<uint64_t> max_memlock;
+  bool fallback = false;
+  bool enforce_scripts = false;
+  Strings wrappers;
+  Strings launchers;
+  bool trust_task_prolog = false;
+  Depth depth = Depth::live;
+  Strings skip;
+  Strings warn;
+  Strings error;
+  double timeout = 20;
+  bool drain = false;
+  bool requeue = false;
+  uint32_t max_requeues = 3;
+  uint32_t cache_time = 600;
+  Strings pmi_library_path;
+  std::string log_file;
+  bool syslog = true;
+
+  // These come from the user's option only.
+  bool asked_by_name = false;
+  bool verbose = false;
+  std::string program;
+
+  bool promises_rdma() const { return fabric != Fabric::automatic && fabric != Fabric::tcp; }
+  bool allows_tcp() const { return fallback || fabric == Fabric::tcp; }
+  bool skips(std::string_view group) const { return has(skip, group); }
+};
+
+}  // namespace fc

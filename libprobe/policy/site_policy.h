@@ -1,0 +1,69 @@
+// All of a site's policy lines, from plugstack.conf and from the policy file.
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/host_range.h"
+#include "policy/keys.h"
+#include "policy/syntax.h"
+
+namespace fc {
+
+constexpr size_t max_policy_size = 4 * mib;
+
+class SitePolicy {
+ public:
+  // The plugin's arguments. PartitionName= and NodeName= each start a line.
+  void add_arguments(const Strings& arguments);
+  // `origin` names the text in messages.
+  void add_text(std::string_view text, const std::string& origin);
+  // Reads the file that the arguments name, or else the default one, which need not exist. With
+  // `trusted_owner`, a file that anyone but that user or root can change is refused.
+  void add_file(std::optional<uid_t> trusted_owner);
+
+  // DEFAULT lines, overridden by the partition's, overridden by the node's.
+  Policy resolve(std::string_view partition, std::string_view node) const;
+  // Whether any partition has a mode other than off.
+  bool checks_some_partition() const;
+  Strings partitions() const;
+
+  const std::string& path() const { return path_; }
+  void set_path(std::string path);
+  // Each starts with "file:line:". A policy with errors must not be acted on.
+  const Strings& errors() const { return errors_; }
+  // Things that were understood, but have no effect.
+  const Strings& notices() const { return notices_; }
+  // The file was named, and is not there.
+  bool is_missing() const { return missing_; }
+
+ private:
+  struct Line {
+    enum class Level { defaults, partition, node };
+    Level level = Level::defaults;
+    Strings partitions;
+    HostRange nodes;
+    std::vector<std::pair<const PolicyKey*, std::string>> values;
+  };
+
+  void add_line(const std::vector<Setting>& settings, const std::string& origin);
+  static std::optional<Failure> select(Line& line, const Setting& setting);
+  std::optional<Failure> add_value(Line& line, const Setting& setting, const std::string& place);
+  void add_error(std::string error);
+
+  std::vector<Line> lines_;
+  std::string path_ = default_policy_path;
+  bool path_is_named_ = false;
+  bool missing_ = false;
+  Strings errors_;
+  Strings notices_;
+};
+
+// Why a file with these permissions cannot be trusted; empty if it can.
+std::string distrust(mode_t mode, uid_t owner, gid_t group, uid_t trusted_owner);
+
+}  // namespace fc
