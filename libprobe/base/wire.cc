@@ -39,7 +39,7 @@ uint64_t WireReader::get_number(uint64_t highest) {
     const uint64_t byte = static_cast<unsigned char>(rest_.front());
     rest_.remove_prefix(1);
     number |= (byte & low_bits) << shift;
-    if (number > highest) break;
+    if (number > highest || (shift == 63 && byte > 1)) break;
     if ((byte & more_follows) == 0) return number;
   }
   ok_ = false;

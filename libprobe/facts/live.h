@@ -15,7 +15,8 @@ struct OfiRequest {
   std::string library;
   // The provider that the MPI insists on, whatever FI_PROVIDER lets through.
   std::string wanted;
-  // Providers that the MPI passes over.
+  // The only providers that the MPI considers, or else those that it passes over.
+  Strings included;
   Strings excluded;
   // Provider files that are slow to load, for hardware that the node lacks.
   Strings needless_files;
@@ -67,7 +68,12 @@ struct OfiAnswer {
   std::string endpoint_error;
   // Why a provider that was asked for is not offered.
   std::string why_missing;
+  // Whether libfabric has loaded any provider at all, whatever FI_PROVIDER hides.
+  bool has_any_provider = false;
 };
+
+constexpr std::string_view provider_not_built = "this libfabric does not have that provider";
+constexpr std::string_view provider_finds_no_device = "the provider loads, but finds no device";
 
 struct UcxResource {
   std::string transport;

@@ -4,7 +4,7 @@
 
 namespace fc {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OfiRequest, library, wanted, excluded, needless_files)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OfiRequest, library, wanted, included, excluded, needless_files)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ProbeRequest, memlock, verbs_library, verbs_adapters, ofi,
                                    ucx_library, skip_ucx, pmix_library)
 NLOHMANN_JSON_SERIALIZE_ENUM(VerbsDevice::Stage, {{VerbsDevice::Stage::unlisted, "unlisted"},
@@ -14,7 +14,7 @@ NLOHMANN_JSON_SERIALIZE_ENUM(VerbsDevice::Stage, {{VerbsDevice::Stage::unlisted,
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(VerbsDevice, adapter, stage, error, refused_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(VerbsAnswer, devices)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OfiAnswer, load_error, version, providers, provider, domain,
-                                   endpoint_error, why_missing)
+                                   endpoint_error, why_missing, has_any_provider)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(UcxResource, transport, device)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(UcxAnswer, load_error, version, transports_asked, resources,
                                    unfiltered, context_error, worker_error, address_length,

@@ -129,6 +129,10 @@ NodeFacts read_node(const std::string& root, PortDetail detail) {
   return node;
 }
 
+bool has_technology(const std::vector<const Port*>& ports, Technology technology) {
+  return std::ranges::find(ports, technology, &Port::technology) != ports.end();
+}
+
 std::string port_names(const std::vector<const Port*>& ports) {
   Strings names;
   for (const Port* port : ports) names.push_back(port->name());

@@ -55,6 +55,7 @@ struct NodeFacts {
 // With a `root` other than "", only files below it are read, so interfaces have no addresses.
 NodeFacts read_node(const std::string& root, PortDetail detail);
 
+bool has_technology(const std::vector<const Port*>& ports, Technology technology);
 // "mlx5_0:1, mlx5_1:1"
 std::string port_names(const std::vector<const Port*>& ports);
 // "mlx5_0:1 is down" for each port, or "no RDMA adapter".

@@ -78,6 +78,8 @@ struct PlacedFinding {
   std::optional<Repair> cure = std::nullopt;
   // The cure is applied.
   bool fixed = false;
+  // The nodes are not faulty by themselves, only unlike the rest.
+  bool odd_one_out = false;
   bool operator==(const PlacedFinding&) const = default;
 };
 

@@ -1,0 +1,115 @@
+// The net group: do the interfaces that the job names exist, and is it on the network it should be?
+#include "checks/checks.h"
+#include "checks/port.h"
+
+namespace fc {
+namespace {
+
+// NCCL's lists hold prefixes, or whole names after a leading =. A leading ^ only leaves names out.
+void check_nccl_list(const Facts& facts, const char* variable, const Strings& present,
+                     Findings& out) {
+  std::string_view list = facts.environment().get(variable);
+  if (list.empty() || list.starts_with('^')) return;
+  const bool is_exact = list.starts_with('=');
+  if (is_exact) list.remove_prefix(1);
+  for (const std::string& entry : split(list, ",")) {
+    const std::string_view wanted = before(entry, ':');
+    const auto matches = [&](const std::string& name) {
+      return is_exact ? name == wanted : name.starts_with(wanted);
+    };
+    if (std::ranges::any_of(present, matches)) return;
+  }
+  // Linking NCCL does not prove that the job will call it.
+  raise(out, "net.no-interface", variable, list)
+      .note("the node has " + (present.empty() ? "none" : join(present, ", ")))
+      .sure_if(false);
+}
+
+void check_named_interfaces(const Evidence& evidence, Findings& out) {
+  const Facts& facts = evidence.facts;
+  Strings interfaces;
+  for (const Interface& interface : facts.node.interfaces) interfaces.push_back(interface.name);
+  Strings adapters;
+  for (const Port* port : facts.node.active_ports()) add_once(adapters, port->adapter);
+  check_nccl_list(facts, "NCCL_SOCKET_IFNAME", interfaces, out);
+  check_nccl_list(facts, "NCCL_IB_HCA", adapters, out);
+
+  const Route& route = evidence.route;
+  if (route.api != Route::Api::ofi || !is_tcp_provider(route.provider)) return;
+  const char* variable = "FI_TCP_IFACE";
+  const std::string_view named = facts.environment().get(variable);
+  if (named.empty()) return;
+  if (has(route.interfaces, "lo")) {
+    raise(out, "net.loopback", facts.environment().setting(variable))
+        .offer({{{variable, std::nullopt}}})
+        .from_probe = true;
+  } else if (!has(interfaces, named)) {
+    raise(out, "net.no-interface", variable, named)
+        .note("libfabric will use " + join(route.interfaces, ", "))
+        .sure_if(false);
+  }
+}
+
+void check_gid_index(const Evidence& evidence, const char* variable, bool is_used, Findings& out) {
+  const Facts& facts = evidence.facts;
+  const auto index = to_number<uint32_t>(facts.environment().get(variable));
+  std::vector<const Port*> ports = facts.node.active_ports();
+  const auto may_have_it = [&](const Port* port) {
+    return !port->gid_indexes || has(*port->gid_indexes, index);
+  };
+  if (!index || ports.empty() || std::ranges::any_of(ports, may_have_it)) return;
+  Finding& finding = raise(out, "net.gid-index", facts.environment().setting(variable));
+  finding
+      .note(cat(ports.front()->name(), " has entries at ",
+                join(ports.front()->gid_indexes.value_or(std::vector<uint32_t>{}), ", ")))
+      .advise(cat("unset ", variable))
+      .sure_if(is_used && evidence.rdma_is_needed());
+  if (is_used) finding.offer({{{variable, std::nullopt}}});
+}
+
+}  // namespace
+
+void check_gid_indexes(const Evidence& evidence, Findings& out) {
+  if (!evidence.facts.spans_nodes()) return;
+  check_gid_index(evidence, "UCX_IB_GID_INDEX", uses_ucx(evidence.facts, evidence.route), out);
+  check_gid_index(evidence, "FI_VERBS_GID_IDX", evidence.route.provider == "verbs", out);
+  check_gid_index(evidence, "NCCL_IB_GID_INDEX", false, out);
+}
+
+void check_net(const Evidence& evidence, Findings& out) {
+  if (evidence.facts.spans_nodes()) check_named_interfaces(evidence, out);
+}
+
+void check_silent_tcp(const Evidence& evidence, Findings& out) {
+  const Facts& facts = evidence.facts;
+  const Policy& policy = evidence.policy;
+  std::vector<const Port*> ports = promised_ports(facts.node, policy);
+  std::erase_if(ports, [](const Port* port) { return !port->is_active(); });
+  // It takes every probe to know that no library reaches the adapter.
+  const bool is_probed = policy.depth != Depth::files && !policy.skips("verbs") &&
+                         !policy.skips("ucx") && !policy.skips("ofi");
+  if (!facts.spans_nodes() || !evidence.route.is_tcp() || evidence.route.tcp_by_choice ||
+      ports.empty() || !is_probed || policy.fabric == Fabric::tcp) {
+    return;
+  }
+  Finding& finding = raise(out, "net.silent-tcp", ports.front()->name());
+  finding
+      .note(cat(evidence.route.provider, " would run over tcp on ",
+                join(evidence.route.interfaces, ", ")))
+      .note(why_adapters_fail(facts))
+      .sure_if(evidence.rdma_is_promised())
+      .from_probe = true;
+  if (const McaParameter pml = facts.open_mpi.parameter("pml"); pml.is_set()) {
+    finding.note("Open MPI's choice is narrowed by " + pml.setting());
+  }
+  const auto& ucx = facts.live.ucx;
+  if (!ucx || !std::ranges::any_of(ucx->unfiltered, &UcxResource::is_rdma)) return;
+  for (const char* variable : {"UCX_NET_DEVICES", "UCX_TLS"}) {
+    if (!facts.environment().has(variable) || evidence.route.api == Route::Api::unknown) continue;
+    finding.note(facts.environment().setting(variable) + " hides the adapter from UCX")
+        .advise(cat("unset ", variable));
+    if (evidence.rdma_is_promised()) finding.offer({{{variable, std::nullopt}}, false, true});
+  }
+}
+
+}  // namespace fc

@@ -1,0 +1,142 @@
+// The part of the peers group that is about addresses, and the paths between them.
+#include "checks/peers.h"
+#include "facts/node.h"
+#include "findings/report.h"
+
+namespace fc {
+namespace {
+
+// Beyond this many lost paths, the fault is the network's and not some nodes'.
+constexpr size_t max_paths_traced = 512;
+
+struct Holder {
+  AddressUse use;
+  const std::string* interface;
+};
+
+Repair keep_off(const Summary& summary, const Strings& unwanted) {
+  const Values& controls = summary.values(trait::interface_control);
+  if (controls.size() != 1) return {};
+  const std::string& control = controls.begin()->first;
+  const std::string variable(before(control, '='));
+  if (variable.ends_with("exclude"))
+    return {{{variable, cat(after(control, "="), ',', join(unwanted, ","))}}};
+  Strings wanted;
+  for (const auto& [name, holders] : summary.values(trait::possible_interface)) {
+    // Only UCX tolerates a name that some nodes lack.
+    if (!has(unwanted, name) && (holders == summary.nodes || variable.starts_with("UCX")))
+      wanted.push_back(name);
+  }
+  if (wanted.empty()) return {};
+  if (variable == "FI_TCP_IFACE") wanted.resize(1);
+  return {{{variable, join(wanted, ",")}}};
+}
+
+// Takes the node with the most lost paths, and so on, until each lost path has a blamed end. A
+// path whose two ends are equally suspect blames neither.
+NodeSet blame(std::vector<LostPath> lost) {
+  NodeSet blamed;
+  while (!lost.empty()) {
+    // Filters on incoming traffic are the commoner ones, which settles a tie.
+    std::map<NodeIndex, size_t> scores;
+    for (const LostPath& path : lost) {
+      scores[path.from] += 8;
+      scores[path.to] += 9;
+    }
+    const auto worst =
+        *std::ranges::max_element(scores, {}, [](const auto& entry) { return entry.second; });
+    const auto touches = [&](const LostPath& path) {
+      return path.from == worst.first || path.to == worst.first;
+    };
+    const bool is_tie = std::ranges::all_of(lost, [&](const LostPath& path) {
+      return !touches(path) || scores[path.from] == scores[path.to];
+    });
+    if (!is_tie) blamed |= {worst.first};
+    std::erase_if(lost, touches);
+  }
+  return blamed;
+}
+
+void report_paths(FindingId id, const std::vector<LostPath>& lost, const Summary& summary,
+                  const Strings& names, PlacedFindings& out) {
+  if (lost.empty()) return;
+  const Values& transports = summary.values(trait::paths_tested);
+  const std::string& transport = transports.begin()->first;
+  PlacedFinding placed{make_finding(id, {cat(before(transport, '?'))}), {}};
+  // A question mark says that the job's transport is unknown, and TCP stood in for it.
+  placed.finding.sure_if(!transport.ends_with('?'));
+  NodeSet senders;
+  NodeSet receivers;
+  for (const LostPath& path : lost) {
+    senders |= {path.from};
+    receivers |= {path.to};
+  }
+  const bool is_everywhere = senders == receivers &&
+                             senders == summary.nodes_with(trait::paths_tested) &&
+                             senders.size() > 5;
+  if (lost.size() <= max_paths_traced && !is_everywhere) placed.nodes = blame(lost);
+  placed.finding.note(cat(counted(lost.size(), "test path"), " failed, from ",
+                          brief_hosts(senders, names), " to ", brief_hosts(receivers, names)));
+  if (placed.nodes.empty()) placed.finding.note("no one node stands out");
+  out.push_back(std::move(placed));
+}
+
+}  // namespace
+
+void check_addresses(const Summary& summary, const Strings& names, PlacedFindings& out) {
+  std::vector<Holder> holders;
+  for (const auto& [interface, uses] : summary.addresses) {
+    for (const AddressUse& use : uses) holders.push_back({use, &interface});
+  }
+  std::ranges::sort(holders, {}, &Holder::use);
+  Strings interfaces;
+  Strings addresses;
+  NodeSet nodes;
+  bool is_used = false;
+  for (auto first = holders.begin(); first != holders.end();) {
+    const auto end = std::find_if(first, holders.end(),
+                                  [&](const Holder& h) { return h.use.ip != first->use.ip; });
+    // Several slurmds on one host share its addresses, and reach each other on them.
+    if (std::any_of(first, end, [&](const Holder& h) {
+          return h.use.network_stack != first->use.network_stack;
+        })) {
+      NodeSet sharing;
+      for (auto holder = first; holder != end; ++holder) {
+        sharing.append({holder->use.node, holder->use.node + 1});
+        if (has(interfaces, *holder->interface)) continue;
+        interfaces.push_back(*holder->interface);
+        is_used = is_used || summary.values(trait::used_interface).contains(*holder->interface);
+      }
+      nodes |= sharing;
+      if (addresses.size() < 3) addresses.push_back(format_ip(first->use.ip));
+    }
+    first = end;
+  }
+  if (nodes.empty() || nodes.fold(names).empty()) return;
+  Finding finding =
+      make_finding("peers.duplicate-address", {join(interfaces, ", "), join(addresses, ", ")});
+  finding
+      .note(
+          is_used
+              ? "the job's TCP transport will use it, and each rank would connect to its own node"
+              : "UCX may use it for large messages, and a rank would then connect to its own node")
+      .sure_if(is_used)
+      .offer(keep_off(summary, interfaces))
+      .from_probe = true;
+  out.push_back({std::move(finding), nodes});
+}
+
+void check_paths(const Summary& summary, const Strings& names, PlacedFindings& out) {
+  const NodeSet tested = summary.nodes_with(trait::paths_tested);
+  std::vector<LostPath> small;
+  std::vector<LostPath> large;
+  for (const LostPath& path : summary.lost_paths) {
+    // A message that a crashed helper never sent says nothing about the path.
+    if (tested.contains(path.from) && tested.contains(path.to))
+      (path.only_large ? large : small).push_back(path);
+  }
+  report_paths("peers.unreachable", small, summary, names, out);
+  report_paths("peers.large-messages", large, summary, names, out);
+}
+
+}  // namespace fc

@@ -1,0 +1,129 @@
+// The ucx group: does the job's own UCX reach the other ranks?
+#include "checks/checks.h"
+
+namespace fc {
+namespace {
+
+constexpr const char* transports_variable = "UCX_TLS";
+constexpr const char* devices_variable = "UCX_NET_DEVICES";
+
+Strings network_devices(const std::vector<UcxResource>& resources) {
+  Strings devices;
+  for (const UcxResource& resource : resources) {
+    if (resource.leaves_node()) add_once(devices, resource.device);
+  }
+  return devices;
+}
+
+Strings unknown_devices(const Facts& facts, const UcxAnswer& ucx) {
+  const NameFilter filter(facts.environment().get(devices_variable));
+  Strings unknown = filter.lists_only() ? filter.names : Strings{};
+  std::erase_if(unknown, [&](const std::string& name) {
+    return name == "all" || std::ranges::any_of(ucx.unfiltered, [&](const UcxResource& resource) {
+             return resource.device == name || before(resource.device, ':') == name;
+           });
+  });
+  return unknown;
+}
+
+bool has_dc(const std::vector<UcxResource>& resources) {
+  return std::ranges::any_of(resources,
+                             [](const UcxResource& r) { return r.transport.starts_with("dc"); });
+}
+
+// Changes to UCX's own variables, the smallest first.
+void offer_wider_choice(const Facts& facts, const UcxAnswer& ucx, Finding& finding) {
+  const Environment& environment = facts.environment();
+  const bool has_adapter = !facts.node.adapters.empty();
+  const NameFilter transports(environment.get(transports_variable));
+  const auto is_rdma = [](const std::string& name) {
+    return starts_with_any(name, {"ib", "rc", "ud", "dc"});
+  };
+  const bool wanted_rdma =
+      has_adapter || (transports.lists_only() && std::ranges::any_of(transports.names, is_rdma));
+  Repair both{{}, false, wanted_rdma};
+  if (environment.has(devices_variable)) {
+    both.variables[devices_variable] = std::nullopt;
+    if (transports.names.empty() || !unknown_devices(facts, ucx).empty())
+      finding.offer({both.variables, false, has_adapter});
+  }
+  if (transports.names.empty()) return;
+  Strings without_dc = transports.names;
+  const bool drops_dc =
+      std::erase_if(without_dc, [](const auto& name) { return name.starts_with("dc"); }) > 0;
+  if (drops_dc && !transports.excludes && !has_dc(ucx.unfiltered) &&
+      std::ranges::any_of(ucx.unfiltered, &UcxResource::is_rdma)) {
+    for (const char* name : {"rc", "ud", "sm", "self"}) add_once(without_dc, std::string(name));
+    finding.offer({{{transports_variable, join(without_dc, ",")}}, false, true});
+  }
+  both.variables[transports_variable] = std::nullopt;
+  finding.offer({{{transports_variable, std::nullopt}}, false, wanted_rdma}).offer(both);
+}
+
+void explain_no_transport(const Evidence& evidence, const UcxAnswer& ucx, const char* to,
+                          Findings& out) {
+  const Facts& facts = evidence.facts;
+  const Environment& environment = facts.environment();
+  Finding& finding = raise(out, "ucx.no-transport", to);
+  finding.from_probe = true;
+  Strings filters;
+  for (const char* variable : {transports_variable, devices_variable}) {
+    if (environment.has(variable)) filters.push_back(environment.setting(variable));
+  }
+  const Strings available = network_devices(ucx.unfiltered);
+  if (!filters.empty()) {
+    finding.note(cat("with ", join(filters, " and "), "; unfiltered, it has ",
+                     available.empty() ? "no device" : join(available, ", ")));
+  }
+  const bool through_libfabric = evidence.route.api == Route::Api::ofi;
+  if (through_libfabric) {
+    finding.note(cat("the ", evidence.route.provider,
+                     " provider is selected, and gives UCX the transports ", ucx.transports_asked));
+  }
+  if (!std::ranges::any_of(ucx.unfiltered, &UcxResource::is_rdma) && !facts.node.adapters.empty()) {
+    const std::string why = why_adapters_fail(facts);
+    finding.note(why.empty() ? cat("verbs can open the adapter, but UCX ", ucx.version,
+                                   " has no module for it")
+                             : why);
+  }
+  offer_wider_choice(facts, ucx, finding);
+  if (through_libfabric) offer_other_providers(evidence, finding);
+}
+
+bool needs_dc(const Facts& facts) {
+  const auto& mpi = facts.program.mpi;
+  return mpi && mpi->family == MpiFamily::intel && mpi->is_older_than({2019, 8}) &&
+         !mpi->is_older_than({2019, 6}) && !facts.environment().has(transports_variable);
+}
+
+}  // namespace
+
+void check_ucx(const Evidence& evidence, Findings& out) {
+  const Facts& facts = evidence.facts;
+  if (!facts.live.ucx || !uses_ucx(facts, evidence.route)) return;
+  const UcxAnswer& ucx = *facts.live.ucx;
+  const auto is_self = [](const UcxResource& resource) { return resource.transport == "self"; };
+  if (ucx.resources.empty()) return explain_no_transport(evidence, ucx, "at all", out);
+  if (facts.spans_nodes() && network_devices(ucx.resources).empty()) {
+    return explain_no_transport(evidence, ucx, "to another node", out);
+  }
+  if (facts.launch.local_tasks > 1 && evidence.route.api == Route::Api::ucx &&
+      std::ranges::all_of(ucx.resources, is_self)) {
+    return explain_no_transport(evidence, ucx, "to another rank", out);
+  }
+  if (!ucx.worker_error.empty()) {
+    Finding& finding = raise(out, "ucx.no-worker").note(ucx.worker_error);
+    finding.from_probe = true;
+    offer_other_providers(evidence, finding);
+  } else if (needs_dc(facts) && evidence.route.is_rdma() && !has_dc(ucx.unfiltered)) {
+    raise(out, "ucx.no-dc", facts.program.mpi.value_or(MpiLibrary{}).name())
+        .offer({{{transports_variable, "rc,ud,sm,self"}}})
+        .from_probe = true;
+  } else if (const Strings unknown = unknown_devices(facts, ucx);
+             !unknown.empty() && facts.spans_nodes()) {
+    raise(out, "ucx.unknown-device", join(unknown, ", "))
+        .note("the job will use " + join(network_devices(ucx.resources), ", "));
+  }
+}
+
+}  // namespace fc

@@ -1,0 +1,148 @@
+#include "step/examiner.h"
+
+#include "base/child.h"
+#include "checks/checks.h"
+#include "checks/traits.h"
+#include "facts/live_json.h"
+
+namespace fc {
+namespace {
+
+Finding not_checked(const char* what, const std::string& why) {
+  return make_finding("check.not-checked", {what}).note(why);
+}
+
+// The helper sends all that it knows after each probe, so a crash loses only the rest.
+std::optional<Failure> run_helper(const std::string& path, const ProbePlan& plan, LiveFacts& live,
+                                  Deadline deadline) {
+  auto helper = Child::start({path, "probe"}, plan.environment);
+  if (!helper) return helper.failure();
+  helper->write_line(to_json_line(plan.request));
+  while (!live.is_complete) {
+    const auto line = helper->read_line(deadline);
+    if (!line) return line.failure();
+    // A library's constructor may print before the helper can silence it.
+    if (auto answer = parse_live_facts(*line)) live = std::move(*answer);
+  }
+  return std::nullopt;
+}
+
+bool is_healthy(const Findings& findings) {
+  return std::ranges::none_of(findings, [](const Finding& finding) {
+    return finding.level == Level::error || finding.from_probe || !finding.repairs.empty();
+  });
+}
+
+}  // namespace
+
+struct Examiner::Gathered {
+  Facts facts;
+  ProbePlan plan;
+  uint64_t key = 0;
+
+  uint32_t slot() const { return static_cast<uint32_t>((key >> 32) % CacheStore::slot_count); }
+};
+
+Summary Examiner::summary_of(Findings findings) const {
+  Summary summary;
+  summary.nodes = {given_.index};
+  grade_all(findings, given_.policy);
+  for (const Finding& finding : findings) summary.add(finding);
+  summary.add_trait(trait::unprobed, "yes");
+  return summary;
+}
+
+bool Examiner::use_cache(Gathered& gathered, Findings& findings, Deadline deadline) const {
+  if (given_.cache == nullptr) return false;
+  const auto cached =
+      result_before(deadline, [entry = given_.cache->load(gathered.slot()), key = gathered.key] {
+        return open_cache_entry(entry, key);
+      });
+  if (!cached || !*cached) return false;
+  gathered.facts.live = **cached;
+  findings = run_checks(gathered.facts, given_.policy);
+  if (is_healthy(findings)) return true;
+  gathered.facts.live = {};
+  return false;
+}
+
+bool Examiner::probe(Gathered& gathered, Findings& findings, Deadline deadline) const {
+  LiveFacts& live = gathered.facts.live;
+  const auto failure = run_helper(given_.helper_path, gathered.plan, live, deadline);
+  findings = run_checks(gathered.facts, given_.policy);
+  if (failure) {
+    Finding finding =
+        not_checked("the job's libraries were", "the probe helper " + failure->message);
+    if (grade(finding, given_.policy)) findings.push_back(std::move(finding));
+  } else if (given_.cache != nullptr && is_healthy(findings)) {
+    given_.cache->store(gathered.slot(), make_cache_entry(live, gathered.key));
+  }
+  return !failure;
+}
+
+void Examiner::check_binding(const Facts& facts, Findings& findings, Deadline deadline) const {
+  std::vector<int> numa_nodes;
+  for (const Adapter& adapter : facts.node.adapters) {
+    if (adapter.numa_node >= 0 && std::ranges::any_of(adapter.ports, &Port::is_active))
+      add_once(numa_nodes, adapter.numa_node);
+  }
+  if (numa_nodes.empty() || given_.task_pids.empty() || given_.policy.skips("topology")) return;
+  auto helper = Child::start(
+      {given_.helper_path, "binding", join(numa_nodes, ","), join(given_.task_pids, ",")}, {});
+  const auto line = helper ? helper->read_line(deadline) : helper.failure();
+  const auto far = line ? to_number<uint32_t>(*line).value_or(0) : 0;
+  if (far == 0) return;
+  Finding finding =
+      make_finding("topology.far-binding", {cat(counted(far, "task"), far == 1 ? " is" : " are")});
+  finding.note("the adapters are on NUMA node " + join(numa_nodes, ", "));
+  if (grade(finding, given_.policy)) findings.push_back(std::move(finding));
+}
+
+Summary Examiner::examine(const std::optional<Repair>& trial, Deadline deadline) {
+  if (given_.checks_nothing) return summary_of(given_.known);
+  const Repair repair = trial.value_or(Repair{});
+  Launch launch = given_.launch;
+  launch.environment.apply(repair.variables);
+  if (repair.raise_memlock) launch.memlock.soft = launch.memlock.ceiling;
+
+  auto gathered =
+      result_before(deadline, [launch, policy = given_.policy, helper = given_.helper_path,
+                               needs_key = given_.cache != nullptr, deadline] {
+        Gathered all{read_facts(launch, policy, deadline), {}};
+        all.plan = plan_probes(all.facts, policy);
+        if (needs_key && !all.plan.request.empty())
+          all.key = cache_key(all.facts, all.plan, helper);
+        return all;
+      });
+  if (!gathered) {
+    return summary_of({not_checked("the program and the ports were",
+                                   "reading them did not finish in time; is a file system dead?")});
+  }
+
+  const Policy& policy = given_.policy;
+  Findings findings = run_checks(gathered->facts, policy);
+  const char* remark = nullptr;
+  if (!gathered->plan.request.empty()) {
+    // Once the files show an error, the probes are better spent on its repair.
+    if (!trial && has_error(findings)) {
+      remark = trait::shallow;
+    } else if (!trial && use_cache(*gathered, findings, deadline)) {
+      remark = trait::cached;
+    } else if (!probe(*gathered, findings, deadline)) {
+      remark = trait::unprobed;
+    }
+  }
+  if (policy.verbose) check_binding(gathered->facts, findings, deadline);
+  findings.insert(findings.end(), given_.known.begin(), given_.known.end());
+  Summary summary = summarise(given_.index, gathered->facts, policy, findings);
+  if (remark != nullptr) summary.add_trait(remark, "yes");
+  seen_.insert_or_assign(repair, std::move(gathered->facts));
+  return summary;
+}
+
+const Facts* Examiner::facts_with(const Repair& repair) const {
+  const auto found = seen_.find(repair);
+  return found == seen_.end() ? nullptr : &found->second;
+}
+
+}  // namespace fc

@@ -1,0 +1,50 @@
+// One node's part of a round: read the facts, probe, and check.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "checks/summary.h"
+#include "step/probe_cache.h"
+
+namespace fc {
+
+struct Examination {
+  Launch launch;
+  Policy policy;
+  std::string helper_path;
+  NodeIndex index = 0;
+  // May be null.
+  CacheStore* cache = nullptr;
+  // Found before the check began, such as a bad policy.
+  Findings known;
+  // Report `known` and nothing else.
+  bool checks_nothing = false;
+  // The local tasks' processes, for the check of their binding.
+  std::vector<int> task_pids;
+};
+
+class Examiner {
+ public:
+  explicit Examiner(Examination examination) : given_(std::move(examination)) {}
+
+  // With no trial this is the first round, which may use the cache and may stop at the files.
+  Summary examine(const std::optional<Repair>& trial, Deadline deadline);
+
+  const Examination& given() const { return given_; }
+  // What was found with this repair applied; null if that is not known.
+  const Facts* facts_with(const Repair& repair) const;
+
+ private:
+  struct Gathered;
+  bool use_cache(Gathered& gathered, Findings& findings, Deadline deadline) const;
+  bool probe(Gathered& gathered, Findings& findings, Deadline deadline) const;
+  void check_binding(const Facts& facts, Findings& findings, Deadline deadline) const;
+  Summary summary_of(Findings findings) const;
+
+  Examination given_;
+  std::map<Repair, Facts> seen_;
+};
+
+}  // namespace fc

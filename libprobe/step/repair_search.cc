@@ -1,0 +1,148 @@
+#include "step/repair_search.h"
+
+#include "step/judge.h"
+
+namespace fc {
+namespace {
+
+FindingId id_of(const PlacedFinding& placed) { return placed.finding.id; }
+
+bool holds(const PlacedFindings& findings, FindingId id) {
+  return std::ranges::find(findings, id, id_of) != findings.end();
+}
+
+}  // namespace
+
+RepairSearch::RepairSearch(const PlacedFindings& found, bool variables_allowed)
+    : variables_allowed_(variables_allowed) {
+  is_over_ = !take_on(found);
+}
+
+bool RepairSearch::take_on(const PlacedFindings& found) {
+  const size_t known = attempts_.size();
+  for (const PlacedFinding& placed : found) {
+    auto attempt = std::ranges::find(attempts_, id_of(placed),
+                                     [](const Attempt& a) { return a.finding().id; });
+    if (attempt < attempts_.begin() + static_cast<ptrdiff_t>(known)) continue;
+    std::vector<Repair> candidates = placed.finding.repairs;
+    std::erase_if(candidates, [&](const Repair& repair) {
+      return !variables_allowed_ && !repair.variables.empty();
+    });
+    if (candidates.empty()) continue;
+    if (attempt == attempts_.end()) attempt = attempts_.emplace(attempt);
+    attempt->findings.push_back(placed);
+    for (const Repair& repair : candidates) add_once(attempt->candidates, repair);
+  }
+  return attempts_.size() > known;
+}
+
+Repair RepairSearch::plan() const {
+  Repair plan;
+  for (const Attempt& attempt : attempts_) {
+    if (attempt.has_candidate()) plan.add(attempt.candidates[attempt.current]);
+  }
+  return plan;
+}
+
+std::optional<Repair> RepairSearch::next_trial() {
+  if (is_over_ || trials_ == max_trials || plan().empty()) return std::nullopt;
+  ++trials_;
+  return plan();
+}
+
+void RepairSearch::learn(const PlacedFindings& found, const Summary& summary, const Policy& policy,
+                         bool uncovers) {
+  const bool is_too_slow =
+      !summary.nodes_with(trait::network, "tcp").empty() && !policy.allows_tcp();
+  const bool is_unprobed = !summary.nodes_with(trait::unprobed).empty();
+  bool all_cleared = true;
+  for (Attempt& attempt : attempts_) {
+    if (!attempt.has_candidate()) continue;
+    const Repair& candidate = attempt.candidates[attempt.current];
+    const std::string tried =
+        candidate.variables.empty() ? "a higher limit" : cat('`', candidate.commands(), '`');
+    attempt.objection.clear();
+    if (holds(found, attempt.finding().id)) {
+      attempt.objection = tried + " was tried, and does not help";
+    } else if (is_unprobed && (attempt.finding().from_probe || candidate.may_leave_rdma)) {
+      attempt.objection = tried + " could not be tested";
+    } else if (candidate.may_leave_rdma && is_too_slow) {
+      attempt.objection =
+          tried + " would move the job to TCP, which needs Fallback=yes in the policy";
+    }
+    attempt.is_cleared = attempt.objection.empty();
+    if (!attempt.is_cleared) ++attempt.current;
+    all_cleared = all_cleared && attempt.is_cleared;
+  }
+  if (all_cleared && !has_error(found)) {
+    proven_ = plan();
+    // What the deeper probes found may have a repair too, but the step is safe as it is.
+    is_over_ = true;
+    return;
+  }
+  if (uncovers)
+    std::ranges::copy_if(found, std::back_inserter(uncovered_),
+                         [](const PlacedFinding& p) { return p.finding.level == Level::error; });
+  if (take_on(found) || !all_cleared) return;
+
+  // Errors remain that have no repair. Unless they were there before, the trial caused them.
+  is_over_ = true;
+  if (uncovers ||
+      std::ranges::none_of(found, [](const PlacedFinding& p) { return p.finding.from_probe; }))
+    return;
+  Attempt& last = attempts_.back();
+  if (!last.has_candidate() || !last.finding().from_probe) return;
+  last.objection = cat('`', last.candidates[last.current].commands(), "` was tried, and then ",
+                       found.front().finding.headline);
+  last.is_cleared = false;
+  is_over_ = ++last.current == last.candidates.size();
+}
+
+// A later repair may have overridden a variable of this one.
+Repair RepairSearch::cure_of(const Attempt& attempt) const {
+  Repair cure = attempt.candidates[attempt.current];
+  const Repair whole = plan();
+  for (auto& [name, value] : cure.variables) value = whole.variables.at(name);
+  return cure;
+}
+
+PlacedFindings RepairSearch::annotate(PlacedFindings found) const {
+  const PlacedFindings first = found;
+  std::ranges::copy_if(uncovered_, std::back_inserter(found),
+                       [&](const PlacedFinding& p) { return !holds(first, id_of(p)); });
+  // An attempt on a finding that is not shown mends what another repair broke, so it belongs to it.
+  Repair unseen;
+  bool chain_is_whole = true;
+  for (const Attempt& attempt : attempts_) {
+    if (holds(found, attempt.finding().id)) continue;
+    chain_is_whole = chain_is_whole && attempt.is_cleared;
+    if (attempt.is_cleared) unseen.add(cure_of(attempt));
+  }
+  for (const Attempt& attempt : attempts_) {
+    for (PlacedFinding& placed : found) {
+      if (id_of(placed) != attempt.finding().id) continue;
+      if (attempt.is_cleared && chain_is_whole) {
+        placed.cure = cure_of(attempt);
+        placed.cure->add(unseen);
+      } else {
+        placed.finding.note(attempt.objection);
+      }
+    }
+  }
+  return found;
+}
+
+PlacedFindings RepairSearch::cured() const {
+  PlacedFindings all;
+  for (const Attempt& attempt : attempts_) {
+    if (!attempt.is_cleared) continue;
+    for (PlacedFinding placed : attempt.findings) {
+      placed.cure = cure_of(attempt);
+      placed.fixed = true;
+      all.push_back(std::move(placed));
+    }
+  }
+  return all;
+}
+
+}  // namespace fc
