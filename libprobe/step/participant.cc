@@ -97,7 +97,9 @@ void Participant::announce_silence(NodeIndex root) {
 }
 
 Conclusion Participant::run(Deadline deadline) {
-  Order order{Order::Kind::trial, {}, NodeSet::first_n(names_.size())};
+  Order order;
+  order.kind = Order::Kind::trial;
+  order.nodes = NodeSet::first_n(names_.size());
   NodeIndex root = first_node;
   for (;; ++round_) {
     const Window window{Clock::now(), deadline - Clock::now()};
