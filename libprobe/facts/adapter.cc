@@ -8,7 +8,7 @@ namespace fc {
 namespace {
 
 constexpr size_t max_attribute = 4 * kib;
-constexpr uint32_t max_table = 256;
+constexpr uint32_t max_entries = 256;
 
 constexpr std::array error_counters{"symbol_error",
                                     "link_downed",
@@ -54,7 +54,7 @@ void read_state(Port& port, const std::string& folder) {
 std::vector<uint32_t> read_pkeys(const std::string& folder) {
   constexpr uint32_t key_bits = 0x7fff;
   std::vector<uint32_t> keys;
-  for (uint32_t index = 0, empty = 0; index < max_table && empty < 4; ++index) {
+  for (uint32_t index = 0, empty = 0; index < max_entries && empty < 4; ++index) {
     const std::string text = read_attribute(cat(folder, "pkeys/", index));
     const uint32_t key = to_number<uint32_t>(after(text, "0x"), 16).value_or(0) & key_bits;
     empty = key == 0 ? empty + 1 : 0;
@@ -67,7 +67,7 @@ std::vector<uint32_t> read_pkeys(const std::string& folder) {
 std::vector<uint32_t> read_gid_indexes(const std::string& folder) {
   constexpr size_t prefix_length = 19;
   std::vector<uint32_t> used;
-  for (uint32_t index = 0; index < max_table; ++index) {
+  for (uint32_t index = 0; index < max_entries; ++index) {
     const std::string gid = read_attribute(cat(folder, "gids/", index));
     if (gid.find_first_not_of("0:", prefix_length) != std::string::npos) used.push_back(index);
   }

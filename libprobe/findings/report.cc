@@ -5,7 +5,7 @@ namespace {
 
 constexpr size_t max_lines = 38;
 constexpr size_t max_notes = 5;
-constexpr size_t max_variants = 3;
+constexpr size_t max_repeats = 3;
 constexpr size_t max_host_text = 160;
 constexpr size_t max_exclude_text = 8 * kib;
 
@@ -99,7 +99,7 @@ std::string render_findings(const PlacedFindings& findings, const Strings& names
   bool is_full = false;
   for (const PlacedFinding& placed : findings) {
     if (placed.finding.level == Level::note && !style.verbose) continue;
-    if (!is_full && ++variants[placed.finding.id] <= max_variants) {
+    if (!is_full && ++variants[placed.finding.id] <= max_repeats) {
       const Strings more = lines_of(placed, names, style);
       if (has(headlines, more.front())) continue;
       is_full = lines.size() + more.size() >= max_lines;

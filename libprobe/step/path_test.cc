@@ -11,7 +11,7 @@ namespace {
 
 // Long enough for one lost packet to be sent again, and well below the step's Timeout.
 constexpr Seconds path_deadline{3};
-constexpr size_t max_addresses = 16;
+constexpr size_t max_targets = 16;
 
 // The paths on which one neighbour's messages have arrived.
 struct Arrivals {
@@ -47,7 +47,7 @@ Result<std::string> PathTest::open_endpoint(Deadline deadline) {
     for (const std::string& name :
          uses_every_address_ ? route.interfaces : connected_interfaces(facts_->node)) {
       const Interface* interface = facts_->node.find_interface(name);
-      if (interface != nullptr && own_addresses_.size() < max_addresses)
+      if (interface != nullptr && own_addresses_.size() < max_targets)
         own_addresses_.push_back(interface->addresses.front());
     }
   }
@@ -72,7 +72,7 @@ std::string PathTest::targets_for(const std::string& address) const {
   if (!transport_.starts_with("TCP")) return "1 " + words.front();
   Strings near;
   Strings routed;
-  for (size_t i = 1; i < std::min(words.size(), max_addresses + 1); ++i) {
+  for (size_t i = 1; i < std::min(words.size(), max_targets + 1); ++i) {
     const uint32_t ip = to_number<uint32_t>(words[i]).value_or(0);
     const auto is_near = [&](const Address& own) { return own.same_subnet(ip); };
     // An address that this node has too would only lead back here.
