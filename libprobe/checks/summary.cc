@@ -1,5 +1,7 @@
 #include "checks/summary.h"
 
+#include <functional>
+
 namespace fc {
 namespace {
 

@@ -1,5 +1,7 @@
 #include "step/decider.h"
 
+#include <utility>
+
 #include "checks/grade.h"
 #include "findings/report.h"
 #include "step/judge.h"
