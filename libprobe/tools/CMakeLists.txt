@@ -1,0 +1,46 @@
+# libfabricprobe. The command links the same objects, so that it starts without loading them.
+include(CMakePackageConfigHelpers)
+
+file(GLOB tools_sources CONFIGURE_DEPENDS *.cc api/*.cc)
+add_library(probe_tools OBJECT ${tools_sources})
+target_link_libraries(probe_tools PUBLIC probe_core)
+
+relative_helper_path(helper_from_bindir ${CMAKE_INSTALL_BINDIR})
+relative_helper_path(helper_from_libdir ${CMAKE_INSTALL_LIBDIR})
+file(RELATIVE_PATH libdir_from_bindir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_property(SOURCE install.cc PROPERTY COMPILE_DEFINITIONS
+             HELPER_FROM_BINDIR="${helper_from_bindir}" HELPER_FROM_LIBDIR="${helper_from_libdir}"
+             LIBDIR_FROM_BINDIR="${libdir_from_bindir}")
+set_property(SOURCE api/version.cc PROPERTY COMPILE_DEFINITIONS
+             FABRIC_CHECK_VERSION="${PROJECT_VERSION}")
+
+# Those who link these two see the public headers and no others.
+set(public_headers ${PROJECT_SOURCE_DIR}/libprobe/include)
+add_library(fabricprobe_static STATIC $<TARGET_OBJECTS:probe_tools>)
+target_link_libraries(fabricprobe_static PRIVATE probe_core)
+target_include_directories(fabricprobe_static INTERFACE ${public_headers})
+
+add_library(fabricprobe SHARED $<TARGET_OBJECTS:probe_tools>)
+target_link_libraries(fabricprobe PRIVATE probe_core)
+target_include_directories(fabricprobe INTERFACE $<BUILD_INTERFACE:${public_headers}>
+                           $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_compile_features(fabricprobe INTERFACE cxx_std_17)
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/libfabricprobe.map)
+target_link_options(fabricprobe PRIVATE LINKER:--version-script=${exports})
+set_target_properties(fabricprobe PROPERTIES VERSION 1.0.0 SOVERSION 1 LINK_DEPENDS ${exports})
+
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/fabricprobe)
+install(TARGETS fabricprobe EXPORT fabricprobe)
+install(DIRECTORY ${public_headers}/fabricprobe TYPE INCLUDE)
+install(EXPORT fabricprobe NAMESPACE fabricprobe:: FILE fabricprobeConfig.cmake
+        DESTINATION ${package_dir})
+write_basic_package_version_file(fabricprobeConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/fabricprobeConfigVersion.cmake DESTINATION ${package_dir})
+
+file(RELATIVE_PATH prefix_from_pc ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})
+string(REGEX REPLACE "/$" "" prefix_from_pc ${prefix_from_pc})
+file(RELATIVE_PATH libdir_from_prefix ${CMAKE_INSTALL_PREFIX} ${CMAKE_INSTALL_FULL_LIBDIR})
+file(RELATIVE_PATH includedir_from_prefix ${CMAKE_INSTALL_PREFIX} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(fabricprobe.pc.in fabricprobe.pc @ONLY)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/fabricprobe.pc
+        DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

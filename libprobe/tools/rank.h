@@ -1,0 +1,19 @@
+// The launch that this process is a rank of, as its launcher's variables describe it.
+#pragma once
+
+#include <string>
+
+#include "facts/facts.h"
+
+namespace fc {
+
+// With no launcher's variables, a launch of one task.
+Launch launch_of_rank(const Strings& command, const Environment& environment);
+
+// Equal for the ranks of one launch on one node. Empty if the launcher gives no way to tell.
+std::string launch_identity(const Launch& launch);
+
+// Equal for those of them that are bound to get the same verdict.
+std::string situation_of(const Launch& launch, const Policy& policy);
+
+}  // namespace fc

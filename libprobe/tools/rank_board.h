@@ -1,0 +1,54 @@
+// A file through which the ranks of one launch on one node share one probe and one message.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/deadline.h"
+#include "base/file.h"
+#include "findings/finding.h"
+
+namespace fc {
+
+struct RankVerdict {
+  bool may_run = true;
+  Repair repair;
+};
+
+// Holds the file's lock for as long as it lives. Where the file cannot be had, the board is blank
+// and private, so the rank works alone.
+class RankBoard {
+ public:
+  // The last of `local_ranks` to come removes the file. An empty `launch` shares nothing.
+  RankBoard(const std::string& folder, const std::string& launch, uint32_t local_ranks,
+            Deadline deadline);
+  RankBoard(const RankBoard&) = delete;
+  RankBoard& operator=(const RankBoard&) = delete;
+  ~RankBoard();
+
+  std::optional<RankVerdict> verdict_for(const std::string& situation) const;
+  void post(const std::string& situation, const RankVerdict& verdict);
+  // True for the first rank that asks about this text.
+  bool is_news(const std::string& text);
+
+ private:
+  struct Contents {
+    uint32_t ranks_seen = 0;
+    std::map<uint64_t, RankVerdict> verdicts;
+    std::vector<uint64_t> told;
+
+    template <class Wire>
+    friend void fields(Wire& wire, Contents& contents) {
+      wire(contents.ranks_seen, contents.verdicts, contents.told);
+    }
+  };
+
+  std::string path_;
+  uint32_t local_ranks_;
+  Fd file_;
+  Contents contents_;
+};
+
+}  // namespace fc
