@@ -80,4 +80,11 @@ inline Policy policy_of(std::string_view text, std::string_view partition = "ib"
   return site.resolve(partition, node);
 }
 
+// Every key with its value, a line each.
+inline std::string shown(const Policy& policy) {
+  std::string text;
+  for (const PolicyKey& key : policy_keys()) text += cat(key.name, '=', key.show(policy), '\n');
+  return text;
+}
+
 }  // namespace fc

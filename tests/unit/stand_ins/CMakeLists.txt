@@ -3,6 +3,7 @@
 set_directory_properties(PROPERTIES COMPILE_OPTIONS "" LINK_OPTIONS LINKER:--no-as-needed)
 set(CMAKE_C_VISIBILITY_PRESET default)
 set(CMAKE_SKIP_BUILD_RPATH ON)
+set(CMAKE_UNITY_BUILD OFF)
 add_custom_target(stand_ins)
 
 # stand_in(PATH [SHARED] [DEFINE MACRO...] [LINK PATH...] [OPTIONS LINK_OPTION...])
@@ -50,6 +51,7 @@ stand_in(bin/only_links_mpi LINK lib/libmpifort.so.99 ${mpi})
 stand_in(bin/uses_solver LINK lib/libsolver.so.1)
 stand_in(bin/uses_nccl LINK lib/libnccl.so.99)
 stand_in(bin/static_mpi DEFINE STATIC_MPI MPICH)
-set(search LINKER:-rpath,$ORIGIN/../cray)
-stand_in(bin/with_rpath DEFINE CALLS=MPI_Init LINK ${mpi} OPTIONS ${search} LINKER:--disable-new-dtags)
-stand_in(bin/with_runpath DEFINE CALLS=MPI_Init LINK ${mpi} OPTIONS ${search} LINKER:--enable-new-dtags)
+stand_in(bin/with_rpath DEFINE CALLS=MPI_Init LINK ${mpi} OPTIONS LINKER:--disable-new-dtags)
+stand_in(bin/with_runpath DEFINE CALLS=MPI_Init LINK ${mpi} OPTIONS LINKER:--enable-new-dtags)
+set_target_properties(stand-in-bin-with_rpath stand-in-bin-with_runpath PROPERTIES
+                      SKIP_BUILD_RPATH OFF BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN/../cray)

@@ -1,6 +1,5 @@
 #include <random>
 
-#include "base/wire.h"
 #include "findings/report.h"
 #include "fixtures.h"
 
@@ -15,37 +14,6 @@ std::string report_of(const PlacedFinding& placed, const ReportStyle& style = {}
 
 PlacedFinding port_down(NodeSet nodes) {
   return {make_finding("port.down", {"mlx5_0:1"}), std::move(nodes)};
-}
-
-TEST(Catalogue, EachEntryHasAUniqueNameAndWholeSentences) {
-  for (const CatalogueEntry& entry : catalogue) {
-    EXPECT_EQ(&FindingId::named(entry.name)->entry(), &entry);
-    EXPECT_THAT(cat(entry.name), testing::MatchesRegex("[a-z]+\\.[a-z-]+"));
-    EXPECT_TRUE(entry.explanation.ends_with('.') && !entry.remedy.empty()) << entry.name;
-  }
-}
-
-TEST(Catalogue, TheCheckersOwnTroubleIsNeverAnError) {
-  for (const CatalogueEntry& entry : catalogue) {
-    EXPECT_FALSE(entry.subject == Subject::checker && entry.level == Level::error) << entry.name;
-  }
-}
-
-TEST(Finding, ArgumentsFillTheHeadlineAndAreNotExpandedAgain) {
-  EXPECT_EQ(make_finding("mpi.missing-library", {"{}", "libmpi.so"}).headline,
-            "{} cannot load libmpi.so");
-}
-
-TEST(Finding, ALaterRepairWinsAndItsCommandsCanBePasted) {
-  Repair repair{{{"A", "1"}, {"B", "2"}}};
-  repair.add({{{"A", std::nullopt}, {"C", "verbs;ofi_rxm"}}, true});
-  EXPECT_EQ(repair.commands(), "unset A; export B=2; export C='verbs;ofi_rxm'");
-  EXPECT_TRUE(repair.raise_memlock);
-}
-
-TEST(Finding, SurvivesTheWire) {
-  const Finding finding = make_finding("mpi.shm-only", {"A=1"}).note("seen").offer({{{"A", "2"}}});
-  EXPECT_TRUE(decode<Finding>(encode(finding)) == finding);
 }
 
 TEST(Report, NamesOnlyTheNodesAtFaultAndHowToAvoidThem) {

@@ -1,0 +1,32 @@
+#include "base/wire.h"
+#include "fixtures.h"
+
+namespace fc {
+namespace {
+
+using Nested = std::map<std::string, std::vector<std::optional<uint64_t>>>;
+
+TEST(Wire, AMessageDecodesOnlyAtItsExactLength) {
+  const Nested value{{"", {}}, {std::string("a\0b", 3), {0, std::nullopt, 128, unlimited}}};
+  const std::string bytes = encode(value);
+  EXPECT_EQ(decode<Nested>(bytes), value);
+  EXPECT_FALSE(decode<Nested>(bytes + '\0'));
+  for (size_t size = 0; size < bytes.size(); ++size) {
+    EXPECT_FALSE(decode<Nested>(bytes.substr(0, size))) << size;
+  }
+}
+
+TEST(Wire, ValuesBeyondTheirTypeOrTheMessageAreRefused) {
+  EXPECT_FALSE(decode<uint8_t>(encode(256)));
+  EXPECT_FALSE(decode<bool>(encode(2)));
+  EXPECT_FALSE(decode<uint64_t>(std::string(9, '\xff') + '\x7f'));
+  EXPECT_FALSE(decode<Strings>(encode(uint64_t{1} << 40)));
+  EXPECT_FALSE(decode<NodeSet>(encode(NodeSet::first_n(max_hosts + 1))));
+}
+
+TEST(Wire, ARunOfNodesCostsTheSameFewBytesHoweverLong) {
+  EXPECT_LE(encode(NodeSet::first_n(max_hosts)).size(), 5);
+}
+
+}  // namespace
+}  // namespace fc

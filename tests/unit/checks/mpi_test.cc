@@ -1,0 +1,50 @@
+#include "checks/one_node.h"
+
+namespace fc {
+namespace {
+
+TEST_F(Checks, SharedMemoryAloneFailsOnlyAcrossNodes) {
+  set("I_MPI_FABRICS", "shm");
+  EXPECT_EQ(found(), "error[mpi.shm-only]");
+  use_one_node();
+  EXPECT_EQ(found(), "");
+}
+
+TEST_F(Checks, TheOfaFabricIsJudgedByTheRelease) {
+  facts.node.adapters = {adapter("mlx5_0")};
+  facts.stack.has_dapl = true;
+  set("I_MPI_FABRICS", "shm:ofa");
+  EXPECT_EQ(found(), "warning[mpi.removed-fabric]");
+  facts.program.mpi->release = "5.0.3";
+  EXPECT_EQ(found(), "warning[mpi.known-bad]");
+  EXPECT_THAT(first().help, HasSubstr("shm:dapl"));
+  set("I_MPI_OFA_ADAPTER_NAME", "mlx4_0");
+  EXPECT_THAT(found(), HasSubstr("error[mpi.legacy-fabric]"));
+}
+
+TEST_F(Checks, OpenMpisListOfExcludedInterfacesMustKeepLoopback) {
+  use_open_mpi();
+  set_mca("btl_tcp_if_exclude", "docker0");
+  EXPECT_EQ(found(), "error[net.loopback]");
+  EXPECT_THAT(repairs(), ElementsAre("export OMPI_MCA_btl_tcp_if_exclude=lo,docker0"));
+}
+
+TEST_F(Checks, OpenMpisBtlsMustExistAndReachTheOtherRanks) {
+  use_open_mpi();
+  set_mca("btl", "openib,self");
+  EXPECT_EQ(found(), "error[mpi.unknown-component]");
+  EXPECT_TRUE(first().repairs.at(0).may_leave_rdma);
+  set_mca("btl", "vader,self");
+  EXPECT_EQ(found(), "error[mpi.no-transport]");
+  use_one_node();
+  EXPECT_EQ(found(), "");
+}
+
+TEST_F(Checks, ASettingFromAFileIsOverriddenSinceItCannotBeUnset) {
+  use_open_mpi();
+  set_mca("pml", "yalla", "/etc/openmpi-mca-params.conf");
+  EXPECT_THAT(repairs(), ElementsAre("export OMPI_MCA_pml=''"));
+}
+
+}  // namespace
+}  // namespace fc

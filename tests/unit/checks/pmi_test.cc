@@ -1,0 +1,109 @@
+#include "checks/one_node.h"
+
+namespace fc {
+namespace {
+
+TEST_F(Checks, IntelMpisWiringFollowsTheMeasuredMatrix) {
+  const PmiLibrary absent{.path = "/absent", .problem = "does not exist"};
+  const std::string mismatch = "error[pmi.mismatch]";
+  const std::string singletons = "error[pmi.bad-library]";
+  const std::vector<std::pair<PmiLibrary, Strings>> under_none_pmi2_pmix{
+      {slurm_pmi1, {"", "", ""}},
+      {slurm_pmi2, {mismatch, "", mismatch}},
+      {libpmix, {mismatch, mismatch, ""}},
+      {absent, {singletons, "warning[pmi.bad-library]", singletons}}};
+  for (const auto& [library, expected] : under_none_pmi2_pmix) {
+    name_pmi_library(library);
+    Strings row;
+    for (const PmiServer server : {PmiServer::none, PmiServer::pmi2, PmiServer::pmix}) {
+      facts.launch.server = server;
+      row.push_back(found());
+    }
+    EXPECT_EQ(row, expected) << library.path;
+  }
+}
+
+TEST_F(Checks, IntelMpiWithNoServerIsOfferedTheLibraryThatNeedsNone) {
+  facts.launch.server = PmiServer::none;
+  EXPECT_EQ(first().headline, "Intel MPI 2021.17 would run as 2 separate one-rank jobs");
+  EXPECT_THAT(repairs(), ElementsAre("export I_MPI_PMI_LIBRARY=/lib/libpmi.so.0"));
+  facts.pmi.spare_pmi1 = {};
+  EXPECT_THAT(repairs(), IsEmpty());
+}
+
+TEST_F(Checks, IntelMpiFindsPmixByItselfOnlyInReleasesThatHaveAClient) {
+  facts.launch.server = PmiServer::pmix;
+  facts.pmi.own = {libpmix};
+  EXPECT_EQ(found(), "");
+  facts.program.mpi->release = "2019.9";
+  EXPECT_EQ(found(), "error[pmi.no-server]");
+}
+
+TEST_F(Checks, AnInterfaceThatTheNamedPmiLibraryLacksIsAnError) {
+  name_pmi_library(slurm_pmi2);
+  set("I_MPI_PMI", "pmi1");
+  EXPECT_EQ(found(), "error[pmi.bad-library]");
+  EXPECT_EQ(repairs().at(0), "unset I_MPI_PMI");
+}
+
+TEST_F(Checks, OnlyALongUcxAddressIsTooMuchForIntelsPmixClient) {
+  use_infiniband();
+  name_pmi_library(libpmix);
+  facts.launch.server = PmiServer::pmix;
+  for (const auto& [length, expected] :
+       std::map<uint64_t, std::string>{{264, ""},
+                                       {270, "warning[pmi.address-too-long]"},
+                                       {322, "error[pmi.address-too-long]"}}) {
+    facts.live.ucx->address_length = length;
+    EXPECT_EQ(found(), expected) << length;
+  }
+  EXPECT_THAT(repairs(), ElementsAre("export I_MPI_PMI_LIBRARY=/lib/libpmi.so.0"));
+}
+
+TEST_F(Checks, MlxNeedsShortValuesOnIntelsBuiltInClient) {
+  add_infiniband(facts);
+  EXPECT_EQ(found(), "error[pmi.address-too-long]");
+  set("I_MPI_PMI_VALUE_LENGTH_MAX", "512");
+  EXPECT_EQ(found(), "");
+}
+
+TEST_F(Checks, OtherLibrariesAreToldWhichMpiTypeToUse) {
+  use_mpich();
+  EXPECT_EQ(found(), "");
+  facts.launch.server = PmiServer::pmix;
+  EXPECT_EQ(found(), "error[pmi.no-server]");
+  EXPECT_THAT(first().help, HasSubstr("--mpi=pmi2"));
+  for (const auto& [release, expected] : std::map<std::string, std::string>{
+           {"4.1.4", "error[pmi.mismatch]"}, {"5.0.8", "error[pmi.no-server]"}}) {
+    use_open_mpi(release.c_str());
+    EXPECT_EQ(found(), "");
+    facts.launch.server = PmiServer::pmi2;
+    EXPECT_EQ(found(), expected);
+    EXPECT_THAT(first().help, HasSubstr("--mpi=pmix"));
+  }
+}
+
+TEST_F(Checks, AnMpichWhosePmiClientIsUnknownIsOnlyWarnedAbout) {
+  facts.program.mpi = {MpiFamily::mpich, "4.2.0"};
+  facts.launch.server = PmiServer::pmix;
+  EXPECT_EQ(found(), "warning[pmi.no-server]");
+}
+
+TEST_F(Checks, PmixMustShareASecurityModuleWithTheServer) {
+  use_open_mpi();
+  facts.pmi.own = {libpmix};
+  set("PMIX_SECURITY_MODE", "native");
+  EXPECT_EQ(found(), "");
+  set("PMIX_MCA_psec", "none");
+  EXPECT_EQ(found(), "error[pmi.pmix-modules]");
+}
+
+TEST_F(Checks, MpirunAsManyTasksIsAnErrorUnlessEachStaysOnItsNode) {
+  facts.program = {ProgramKind::mpirun, {.arguments = {"mpirun", "./app"}, .path = "/bin/mpirun"}};
+  EXPECT_EQ(found(), "error[pmi.nested-launcher]");
+  set("I_MPI_HYDRA_BOOTSTRAP", "fork");
+  EXPECT_EQ(found(), "");
+}
+
+}  // namespace
+}  // namespace fc

@@ -1,0 +1,39 @@
+#include "checks/probe_plan.h"
+#include "checks/one_node.h"
+
+namespace fc {
+namespace {
+
+using Probes = Checks;
+
+TEST_F(Probes, StaticDepthAndSkippedGroupsOpenNothing) {
+  use_infiniband();
+  EXPECT_THAT(plan_probes(facts, {}).request.verbs_adapters, ElementsAre("mlx5_0"));
+  EXPECT_TRUE(plan_probes(facts, policy_of("Depth=static")).request.empty());
+  EXPECT_TRUE(plan_probes(facts, policy_of("Skip=verbs,ofi,ucx")).request.empty());
+}
+
+TEST_F(Probes, TheHostsLibrariesAreNotAskedAboutAContainer) {
+  use_infiniband();
+  facts.program = {.kind = ProgramKind::opaque, .is_container = true};
+  EXPECT_TRUE(plan_probes(facts, policy_of("Fabric=rdma")).request.empty());
+}
+
+TEST_F(Probes, OpenMpiOnEthernetLoadsNeitherUcxNorLibfabric) {
+  use_open_mpi();
+  facts.stack.ucx = "/lib/libucp.so.0";
+  EXPECT_TRUE(plan_probes(facts, {}).request.empty());
+}
+
+TEST_F(Probes, TheHelperGetsIntelsDefaultsButNotTheRanksPmiConnection) {
+  set("PMI_FD", "9");
+  set("PMIX_SERVER_URI41", "somewhere");
+  set("FI_MLX_TLS", "ud");
+  const Environment environment = plan_probes(facts, {}).environment;
+  EXPECT_FALSE(environment.has("PMI_FD") || environment.has("PMIX_SERVER_URI41"));
+  EXPECT_EQ(environment.get("PSM3_HAL"), "verbs");
+  EXPECT_EQ(environment.get("FI_MLX_TLS"), "ud");
+}
+
+}  // namespace
+}  // namespace fc

@@ -1,0 +1,64 @@
+#include "checks/one_node.h"
+
+namespace fc {
+namespace {
+
+TEST_F(Checks, SilentTcpIsAnErrorOnlyWhereRdmaIsPromisedAndNoFaultByChoice) {
+  add_infiniband(facts);
+  facts.live.ofi = healthy_facts().live.ofi;
+  EXPECT_EQ(found("Fabric=infiniband"), "error[net.silent-tcp]");
+  EXPECT_EQ(found(), "warning[net.silent-tcp]");
+  EXPECT_EQ(found("Fabric=tcp"), "");
+  set("FI_PROVIDER", "tcp");
+  EXPECT_EQ(found(), "");
+}
+
+TEST_F(Checks, MlxWithoutATransportIsOfferedVerbsAndTcpOnlyWithFallback) {
+  use_infiniband();
+  facts.live.ucx->resources = facts.live.ucx->unfiltered = {{"self", "memory"}};
+  EXPECT_EQ(found(), "error[ucx.no-transport]");
+  EXPECT_THAT(repairs(), ElementsAre("export FI_PROVIDER=verbs; export I_MPI_OFI_PROVIDER=verbs"));
+  EXPECT_THAT(repairs("Fallback=yes"), ElementsAre(HasSubstr("=verbs"), HasSubstr("=tcp")));
+}
+
+TEST_F(Checks, AStaleUcxDeviceIsAWarningWhileAnotherIsLeft) {
+  use_infiniband();
+  set("UCX_NET_DEVICES", "mlx5_0:1,mlx4_0:1");
+  EXPECT_EQ(found(), "warning[ucx.unknown-device]");
+  set("UCX_NET_DEVICES", "mlx4_0:1");
+  facts.live.ucx->resources = {{"self", "memory"}};
+  EXPECT_EQ(found(), "error[ucx.no-transport]");
+  EXPECT_EQ(repairs().at(0), "unset UCX_NET_DEVICES");
+}
+
+TEST_F(Checks, AStaleProviderFolderIsDroppedOnlyIfItHidesTheProviders) {
+  set("FI_PROVIDER_PATH", "/absent:/intel/prov");
+  facts.stack.provider_folders = {"/intel/prov"};
+  EXPECT_EQ(found(), "");
+  facts.live.ofi = OfiAnswer{};
+  EXPECT_EQ(found(), "error[ofi.provider-path]");
+  EXPECT_EQ(repairs().at(0), "export FI_PROVIDER_PATH=/intel/prov");
+}
+
+TEST_F(Checks, AProviderMustExistOpenAndLeaveTheNode) {
+  facts.live.ofi = {.providers = {"tcp"}, .has_any_provider = true};
+  EXPECT_EQ(found(), "error[ofi.no-provider]");
+  facts.live.ofi = {.provider = "tcp", .endpoint_error = "No such device"};
+  EXPECT_EQ(found(), "error[ofi.no-endpoint]");
+  facts.live.ofi = {.provider = "shm"};
+  EXPECT_EQ(found(), "error[ofi.local-only]");
+  facts.live.ofi = {.load_error = "cannot open shared object file"};
+  EXPECT_EQ(found(), "error[ofi.no-library]");
+}
+
+TEST_F(Checks, AnAbsentInterfaceEndsOpenMpiButOnlyBothersLibfabric) {
+  set("FI_TCP_IFACE", "ib0");
+  EXPECT_EQ(found(), "warning[net.no-interface]");
+  use_open_mpi();
+  set_mca("btl_tcp_if_include", "ib0,eth0");
+  EXPECT_EQ(found(), "error[net.no-interface]");
+  EXPECT_THAT(repairs(), ElementsAre("export OMPI_MCA_btl_tcp_if_include=eth0"));
+}
+
+}  // namespace
+}  // namespace fc

@@ -1,0 +1,61 @@
+#include "facts/stack.h"
+#include "facts/recognition.h"
+
+namespace fc {
+namespace {
+
+TEST_F(Recognition, APmiLibraryIsKnownByWhatItExportsAndLinks) {
+  const PmiLibrary pmi1 = inspect_pmi_library(stand_in("pmi/libpmi.so.0"), environment);
+  EXPECT_TRUE(pmi1.loads() && pmi1.has_pmi1 && pmi1.talks_to_srun && !pmi1.has_pmi2);
+  const PmiLibrary pmix = inspect_pmi_library(stand_in("pmi/libpmix.so.2"), environment);
+  EXPECT_TRUE(pmix.loads() && pmix.has_pmix && !pmix.talks_to_srun);
+}
+
+TEST_F(Recognition, APmiLibraryThatWillNotLoadSaysWhy) {
+  EXPECT_EQ(inspect_pmi_library(scratch.path("none"), {}).problem, "does not exist");
+  EXPECT_EQ(inspect_pmi_library(scratch.write("text", "x"), {}).problem, "is not a shared library");
+  EXPECT_THAT(inspect_pmi_library(stand_in("pmi/libpmi.so.0"), {}).problem,
+              HasSubstr("libslurm.so.99"));
+}
+
+TEST_F(Recognition, SlurmsOwnPmiLibrariesAreTheSparesForIntelMpi) {
+  load("intel_2021");
+  const PmiFacts pmi = facts(PmiServer::pmi2).pmi;
+  EXPECT_EQ(pmi.spare_pmi1.path, stand_in("pmi/libpmi.so.0"));
+  EXPECT_EQ(pmi.spare_pmi2.path, stand_in("pmi/libpmi2.so.0"));
+}
+
+TEST_F(Recognition, MpichUsesItsFirstNetmodUnlessAnotherIsNamed) {
+  EXPECT_EQ(chosen_netmod(facts()), "ucx");
+  environment.set("MPIR_CVAR_CH4_NETMOD", "OFI");
+  EXPECT_EQ(chosen_netmod(facts()), "ofi");
+}
+
+TEST_F(Recognition, OpenMpiParametersFollowItsOrderOfPrecedence) {
+  load("open_mpi");
+  environment.apply({{"OPAL_SYSCONFDIR", scratch.root()},
+                     {"HOME", scratch.root()},
+                     {"OMPI_MCA_a", "variable"},
+                     {"OMPI_MCA_b", "variable"}});
+  scratch.write("openmpi-mca-params-override.conf", "a = override");
+  scratch.write(".openmpi/mca-params.conf", "b = user\nc = early\nc = \"user\" # last\n#d = user");
+  scratch.write("openmpi-mca-params.conf", "c = site\nd=site");
+  const OpenMpi open_mpi = facts().open_mpi;
+  Strings values;
+  for (const char* name : {"a", "b", "c", "d"}) values.push_back(open_mpi.parameter(name).value);
+  EXPECT_THAT(values, ElementsAre("override", "variable", "user", "site"));
+}
+
+TEST_F(Recognition, OpenMpiComponentsAreBuiltInOrFilesAndCanBeExcluded) {
+  load("open_mpi");
+  scratch.write("mca_pml_ucx.so", "");
+  environment.apply(
+      {{"OMPI_MCA_mca_base_component_path", scratch.root()}, {"OMPI_MCA_pml", "^ucx"}});
+  const OpenMpi open_mpi = facts().open_mpi;
+  EXPECT_THAT(open_mpi.components_of("pml"), ElementsAre("ob1", "ucx"));
+  EXPECT_TRUE(open_mpi.allows("pml", "ob1"));
+  EXPECT_FALSE(open_mpi.allows("pml", "ucx"));
+}
+
+}  // namespace
+}  // namespace fc

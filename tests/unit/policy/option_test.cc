@@ -1,0 +1,53 @@
+#include "policy/option.h"
+#include "fixtures.h"
+
+namespace fc {
+namespace {
+
+Policy with_option(std::string_view policy, std::string_view value, bool is_exempt = false) {
+  return apply_option(policy_of(policy), *parse_option(value), is_exempt);
+}
+
+TEST(Option, BareItMeansFix) {
+  for (const char* value : {"", "(null)", "verbose"}) {
+    EXPECT_EQ(with_option("Mode=log", value).mode, Mode::fix) << value;
+    EXPECT_TRUE(with_option("Mode=log", value).asked_by_name) << value;
+  }
+}
+
+TEST(Option, WordsCombineInAnyCase) {
+  const Policy policy = with_option("Skip=ucx", "WARN, connect,Verbose,skip:PMI,program:/Opt/a:b");
+  EXPECT_EQ(policy.mode, Mode::warn);
+  EXPECT_EQ(policy.depth, Depth::connect);
+  EXPECT_TRUE(policy.verbose);
+  EXPECT_THAT(policy.skip, ElementsAre("ucx", "pmi"));
+  EXPECT_EQ(policy.program, "/Opt/a:b");
+}
+
+TEST(Option, ABadValueIsRefusedWithTheNearestSpelling) {
+  EXPECT_THAT(failure_of(parse_option("fix,conect")), HasSubstr("did you mean connect?"));
+  EXPECT_THAT(failure_of(parse_option("skip:memlok")), HasSubstr("did you mean memlock?"));
+  EXPECT_THAT(failure_of(parse_option("program:")), HasSubstr("program:PATH"));
+  EXPECT_THAT(failure_of(parse_option(std::string(max_option_size + 1, ','))), HasSubstr("limit"));
+}
+
+TEST(Option, WithoutUserOverrideItCanOnlyStrengthen) {
+  const char* strict = "Mode=enforce UserOverride=no";
+  for (const char* value : {"off", "log", "warn", "static", "skip:port"}) {
+    EXPECT_EQ(shown(with_option(strict, value)), shown(policy_of(strict))) << value;
+  }
+  EXPECT_EQ(with_option(strict, "fix").mode, Mode::fix);
+  EXPECT_EQ(with_option(strict, "connect").depth, Depth::connect);
+}
+
+TEST(Option, AnExemptUserIsOnlyLoggedUnlessTheyAsk) {
+  EXPECT_EQ(apply_option(policy_of("Mode=fix"), std::nullopt, true).mode, Mode::log);
+  EXPECT_EQ(with_option("Mode=fix UserOverride=no", "warn", true).mode, Mode::warn);
+}
+
+TEST(Option, ItCannotUndoTheEmergencySwitch) {
+  EXPECT_EQ(with_option("Mode=fix Disable=yes", "fix").mode, Mode::off);
+}
+
+}  // namespace
+}  // namespace fc
