@@ -72,8 +72,9 @@ void sample_addresses(std::map<std::string, std::vector<AddressUse>>& addresses)
     for (auto& [name, uses] : addresses) {
       const std::vector<AddressUse> all = uses;
       std::erase_if(uses, [&](const AddressUse& use) {
-        return use.ip * golden_ratio > share &&
-               std::ranges::equal_range(all, use.ip, {}, &AddressUse::ip).size() == 1;
+        const auto holder = std::ranges::lower_bound(all, use.ip, {}, &AddressUse::ip);
+        const bool is_duplicate = holder + 1 != all.end() && holder[1].ip == use.ip;
+        return use.ip * golden_ratio > share && !is_duplicate;
       });
     }
   }
