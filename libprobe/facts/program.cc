@@ -206,11 +206,11 @@ Program recognise(const Strings& arguments, const Environment& environment, cons
   return program;
 }
 
-bool is_surely_plain(const Strings& arguments, const Environment& environment,
-                     const Policy& policy) {
+ProgramKind kind_at_a_glance(const Strings& arguments, const Environment& environment,
+                             const Policy& policy) {
   Program program;
   program.command = unwrap(arguments, environment, policy.wrappers);
-  return classify(program, policy, std::nullopt) == ProgramKind::plain;
+  return classify(program, policy, std::nullopt);
 }
 
 }  // namespace fc

@@ -44,8 +44,8 @@ Program recognise(const Strings& arguments, const Environment& environment, cons
 
 // The quick test that lets plain steps skip everything. It starts no process, and reads only what
 // starting the program would read anyway.
-bool is_surely_plain(const Strings& arguments, const Environment& environment,
-                     const Policy& policy);
+ProgramKind kind_at_a_glance(const Strings& arguments, const Environment& environment,
+                             const Policy& policy);
 
 bool is_launcher_name(std::string_view name);
 
