@@ -1,0 +1,97 @@
+// The SPANK hooks. Each returns success whatever happens: a failure could drain the node.
+#include "relay.h"
+#include "srun.h"
+#include "task.h"
+#include "user_option.h"
+
+// SPANK_PLUGIN defines constants, which in C++ would be local to this file.
+#pragma GCC visibility push(default)
+extern "C" {
+extern const char plugin_name[];
+extern const char plugin_type[];
+extern const unsigned int plugin_version;
+extern const unsigned int spank_plugin_version;
+SPANK_PLUGIN(fabric_check, 1)
+// `fabric-check config` looks for this text.
+extern const char fabric_check_build[] = "fabric-check built for Slurm " SLURM_RELEASE;
+}
+#pragma GCC visibility pop
+
+namespace {
+
+struct Remote {
+  bool in_container = false;
+  // Null unless this step is checked.
+  std::shared_ptr<fc::Relay> relay;
+  // In a task only.
+  std::unique_ptr<fc::MemlockLoan> loan;
+};
+
+Remote& remote() {
+  static Remote state;
+  return state;
+}
+
+template <class Work>
+int hook(Work work) noexcept try {
+  work();
+  return ESPANK_SUCCESS;
+} catch (...) {
+  return ESPANK_SUCCESS;
+}
+
+}  // namespace
+
+int slurm_spank_init(spank_t spank, int /*count*/, char** /*arguments*/) {
+  return hook([&] {
+    fc::register_option(spank);
+    if (spank_remote(spank) == 1) remote().in_container = fc::asks_for_container(spank);
+  });
+}
+
+int slurm_spank_init_post_opt(spank_t spank, int count, char** arguments) {
+  return hook([&] {
+    if (spank_context() == S_CTX_LOCAL || spank_context() == S_CTX_ALLOCATOR) {
+      fc::refuse_bad_variable();
+    }
+    if (spank_remote(spank) != 1) return;
+    auto step = fc::read_step(spank, {arguments, arguments + count}, remote().in_container);
+    spank_unsetenv(spank, fc::srun_options_variable);
+    if (!step) return;
+    const auto relay = std::make_shared<fc::Relay>(std::move(*step));
+    if (relay->start()) {
+      remote().relay = relay;
+    } else {
+      relay->finish();
+    }
+  });
+}
+
+int slurm_spank_local_user_init(spank_t spank, int /*count*/, char** /*arguments*/) {
+  return hook([&] {
+    fc::pass_on_srun_options(spank);
+    fc::look_after_mpirun(spank);
+  });
+}
+
+int slurm_spank_task_init_privileged(spank_t /*spank*/, int /*count*/, char** /*arguments*/) {
+  return hook([] {
+    Remote& state = remote();
+    if (state.relay) state.loan = std::make_unique<fc::MemlockLoan>(state.relay->step().policy);
+  });
+}
+
+int slurm_spank_task_init(spank_t spank, int /*count*/, char** /*arguments*/) {
+  return hook([&] {
+    const auto loan = std::move(remote().loan);
+    if (!loan) return;
+    fc::Relay& relay = *remote().relay;
+    fc::start_task(spank, relay.step(), relay.board(), relay.take_agents_end(), *loan);
+  });
+}
+
+int slurm_spank_exit(spank_t /*spank*/, int /*count*/, char** /*arguments*/) {
+  return hook([] {
+    if (const auto relay = std::move(remote().relay)) relay->finish();
+  });
+}
