@@ -1,0 +1,135 @@
+"""`diagnose`, on the texts that MPI libraries print and on tickets."""
+
+import random
+import re
+from pathlib import Path
+
+import pytest
+from harness import Answer, Site, finish
+
+BUSINESS_CARD = (
+    "MPIDU_bc_table_create(311)...: Missing hostname or invalid host/port description in "
+    "business card\n"
+)
+UNREACHABLE = (
+    "[1700000000.1] [cn17:4242:0] select.c:434 UCX ERROR no active messages transport to <no debug "
+    "data>: self/memory - Destination is unreachable\n"
+)
+ADDRESS_MAP = "MPIDI_OFI_mpi_init_hook(1758): OFI get address vector map failed\n"
+NOISE = (
+    "libfabric:77:core:core:ofi_reg_dl_prov():675<warn> dlopen(libefa-fi.so): libefa.so.1: cannot "
+    "open shared object file\n[0] MPI startup(): addrnamelen: 1024\n"
+)
+
+
+def ibstat(adapter: str, state: str = "Active", rate: int = 100) -> str:
+    return (
+        f"CA '{adapter}'\n\tCA type: MT4119\n\tPort 1:\n\t\tState: {state}\n"
+        f"\t\tPhysical state: LinkUp\n\t\tRate: {rate}\n\t\tLink layer: InfiniBand\n"
+    )
+
+
+def diagnose(site: Site, text: str) -> Answer:
+    return site.run("diagnose", "--json", stdin=text)
+
+
+FAILURES = [
+    ("pmi.address-too-long", "export I_MPI_OFI_PROVIDER=mlx\nsrun --mpi=pmix a\n" + BUSINESS_CARD),
+    ("mpi.known-bad", "We use Intel MPI 5.0.3 with I_MPI_FABRICS=shm:ofa, and it hangs."),
+    ("ucx.no-transport", NOISE + UNREACHABLE + ADDRESS_MAP),
+    ("peers.provider", BUSINESS_CARD),
+    ("pmi.no-server", "MPI startup(): PMI server not found. Please set I_MPI_PMI_LIBRARY variable"),
+    ("pmi.mismatch", "MPIR_pmi_init(167)...: PMI2_Job_GetId returned 14"),
+    ("pmi.mismatch", "[n1:99] OPAL ERROR: Unreachable in file ext3x_client.c at line 112"),
+    ("pmi.pmix-modules", "A requested component was not found\nFramework: psec\n"),
+    ("pmi.nested-launcher", "srun -n4 mpirun ./a\nsrun: Job 7 step creation temporarily disabled"),
+    ("memlock.registration", "UCX ERROR ibv_reg_mr(length=39845888) failed: Cannot allocate memory"),
+    ("ofi.no-provider", "open_fabric(1426): OFI fi_getinfo() failed (No data available)"),
+    ("ofi.provider-conflict", "I_MPI_OFI_PROVIDER=mlx FI_PROVIDER=tcp\nOFI fi_getinfo() failed"),
+    ("ofi.no-endpoint", "libfabric:cxi:domain: cxip_domain_enable: Function not implemented"),
+    ("peers.duplicate-address", "mca_btl_tcp: received unexpected process identifier"),
+    ("net.no-interface", "WARNING: An invalid value was given for btl_tcp_if_include."),
+    ("mpi.legacy-fabric", "ofa fabric is not available and fallback fabric is not enabled"),
+    ("net.silent-tcp", "[0] MPI startup(): libfabric provider: tcp;ofi_rxm\n" + ibstat("mlx5_0")),
+    ("shm.too-small", "MPIDU_shm_seg_commit: unable to allocate shared memory"),
+    ("port.down", UNREACHABLE + ibstat("mlx5_0", "Down")),
+    ("port.no-subnet-manager", UNREACHABLE + ibstat("mlx5_0", "Initializing")),
+    ("port.slow", "fabric-check: error[port.slow]: mlx5_0:1 runs at 56 Gb/s"),
+]
+
+
+@pytest.mark.parametrize(("cause", "text"), FAILURES, ids=[cause for cause, _ in FAILURES])
+def test_the_cause_comes_first_with_a_next_step(site: Site, cause: str, text: str) -> None:
+    answer = diagnose(site, text)
+    assert (answer.status, answer.names[0]) == (1, cause)
+    assert answer.json["findings"][0]["help"]
+
+
+def test_a_consequence_is_hidden_and_noise_is_called_harmless(site: Site) -> None:
+    answer = diagnose(site, NOISE + UNREACHABLE + ADDRESS_MAP)
+    assert answer.names == ["ucx.no-transport"]
+    assert re.fullmatch(".*libefa.*addrnamelen.*", " ".join(answer.json["harmless"]))
+
+
+def test_an_ambiguous_error_gets_each_cause_as_a_possibility(site: Site) -> None:
+    findings = diagnose(site, BUSINESS_CARD).json["findings"]
+    assert [finding["message"].split(":")[0] for finding in findings] == ["possibly"] * 2
+
+
+@pytest.mark.parametrize(
+    "text", ["", "step 1 converged\n", NOISE, ibstat("mlx5_0") + ibstat("mlx5_1", "Down")]
+)
+def test_it_says_when_it_recognises_nothing(site: Site, text: str) -> None:
+    answer = site.run("diagnose", stdin=text)
+    assert answer.status == 0
+    assert answer.out.startswith("fabric-check: no known cause")
+    assert "[" not in answer.out
+
+
+def test_a_mailed_ticket_is_read_for_settings_and_ports(site: Site) -> None:
+    ticket = "Intel MPI 5.0.3 hangs.\nexport I_MPI_FABRICS=shm:ofa\n"
+    ticket += "setenv I_MPI_OFA_ADAPTER_NAME mlx4_0\n" + ibstat("mlx5_0", rate=56)
+    mailed = "".join(f"> {line}\r\n" for line in ticket.splitlines())
+    answer = diagnose(site, mailed)
+    assert answer.names == ["mpi.known-bad", "mpi.legacy-fabric", "port.slow"]
+    assert "mlx5_0:1 runs at 56 Gb/s" in answer.out
+
+
+def test_thousands_of_ranks_make_one_short_report(site: Site) -> None:
+    lines = [
+        f"{rank}: {text}".replace("cn17", f"cn{rank // 64}")
+        for rank in range(4096)
+        for text in (NOISE, UNREACHABLE, ADDRESS_MAP)
+    ]
+    random.Random(1).shuffle(lines)
+    answer = site.run("diagnose", site.write("slurm-7.out", "".join(lines)))
+    assert answer.out.count("error[") == 1
+    assert "4096 such lines" in answer.out
+    assert len(answer.out.splitlines()) < 10
+
+
+@pytest.mark.parametrize("line", [UNREACHABLE + ibstat("mlx5_0"), "no line end "])
+def test_memory_does_not_grow_with_the_log(site: Site, line: str) -> None:
+    block = (line * ((8 << 20) // len(line))).encode()
+    process = site.start("diagnose")
+    peaks = []
+    assert process.stdin
+    for _ in range(5):
+        process.stdin.write(block)
+        status = Path(f"/proc/{process.pid}/status").read_text()
+        peaks.append(int(status.partition("VmHWM:")[2].split()[0]))
+    assert finish(process, BUSINESS_CARD).status == 1
+    assert peaks[-1] - peaks[0] < 1024, "KiB"
+
+
+def test_quoted_text_carries_no_escapes(site: Site) -> None:
+    site.write("out", b"\x1b[2J\xff\0" + BUSINESS_CARD.encode())
+    answer = site.run("diagnose", "out")
+    assert "business card" in answer.out
+    assert "\x1b" not in answer.out
+
+
+def test_unreadable_input_is_refused(site: Site) -> None:
+    site.run("diagnose", "absent").refused("absent: No such file")
+    site.run("diagnose", ".").refused("Is a directory")
+    site.run("diagnose", site.write("wide", BUSINESS_CARD.encode("utf-16"))).refused("UTF-16")
