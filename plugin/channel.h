@@ -14,6 +14,7 @@ namespace fc {
 
 enum class FrameKind : uint8_t {
   // From the agent. Those with a type after the arrow are answered.
+  begin,
   send,        // Outgoing
   load,        // CacheEntry -> the entry's text
   store,       // CacheEntry

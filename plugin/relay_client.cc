@@ -12,7 +12,9 @@ constexpr Seconds file_wait{1};
 
 // An agent that replaces a dead one must not take that one's deliveries for its own.
 RelayClient::RelayClient(int socket)
-    : socket_(socket), last_ticket_(static_cast<uint32_t>(getpid()) << 16) {}
+    : socket_(socket), last_ticket_(static_cast<uint32_t>(getpid()) << 16) {
+  write_frame(socket_, FrameKind::begin, "");
+}
 
 uint32_t RelayClient::send(const NodeSet& to, const Message& message, bool persist) {
   const std::string body = encode(Outgoing{++last_ticket_, to, persist, encode(message)});

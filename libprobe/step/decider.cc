@@ -104,6 +104,13 @@ Order Decider::conclude() {
   findings.insert(findings.end(), of_paths_.begin(), of_paths_.end());
   const NodeSet silent = NodeSet::first_n(names_.size()) - verdict_.answered;
   if (!silent.empty()) {
+    // A setting that fails on every node that was heard is not those nodes' fault.
+    for (PlacedFinding& placed : findings) {
+      if (placed.finding.id.entry().subject == Subject::environment &&
+          placed.nodes == verdict_.answered) {
+        placed.nodes = {};
+      }
+    }
     Finding finding = make_finding("peers.not-compared", {"the setup was"});
     finding.note(
         "no answer came in time: a node is slow or dead, or does not run this version of the "

@@ -29,7 +29,7 @@ bool RepairSearch::take_on(const PlacedFindings& found) {
       return !variables_allowed_ && !repair.variables.empty();
     });
     if (candidates.empty()) continue;
-    if (attempt == attempts_.end()) attempt = attempts_.emplace(attempt);
+    if (attempt == attempts_.end()) attempt = attempts_.insert(attempt, {.born_in = trials_});
     attempt->findings.push_back(placed);
     for (const Repair& repair : candidates) add_once(attempt->candidates, repair);
   }
@@ -56,6 +56,7 @@ void RepairSearch::learn(const PlacedFindings& found, const Summary& summary, co
       !summary.nodes_with(trait::network, "tcp").empty() && !policy.allows_tcp();
   const bool is_unprobed = !summary.nodes_with(trait::unprobed).empty();
   bool all_cleared = true;
+  size_t oldest_rejected = max_trials;
   for (Attempt& attempt : attempts_) {
     if (!attempt.has_candidate()) continue;
     const Repair& candidate = attempt.candidates[attempt.current];
@@ -71,9 +72,13 @@ void RepairSearch::learn(const PlacedFindings& found, const Summary& summary, co
           tried + " would move the job to TCP, which needs Fallback=yes in the policy";
     }
     attempt.is_cleared = attempt.objection.empty();
-    if (!attempt.is_cleared) ++attempt.current;
-    all_cleared = all_cleared && attempt.is_cleared;
+    if (attempt.is_cleared) continue;
+    ++attempt.current;
+    all_cleared = false;
+    oldest_rejected = std::min(oldest_rejected, attempt.born_in);
   }
+  // What was built on a rejected repair goes with it, or it would override the next candidate.
+  std::erase_if(attempts_, [&](const Attempt& a) { return a.born_in > oldest_rejected; });
   if (all_cleared && !has_error(found)) {
     proven_ = plan();
     // What the deeper probes found may have a repair too, but the step is safe as it is.

@@ -37,6 +37,8 @@ class RepairSearch {
     std::vector<Repair> candidates;
     size_t current = 0;
     bool is_cleared = false;
+    // The trial that brought its finding to light; 0 if it was there from the start.
+    size_t born_in = 0;
     // Why the last candidate was rejected.
     std::string objection;
 
