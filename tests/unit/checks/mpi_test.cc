@@ -12,6 +12,7 @@ TEST_F(Checks, SharedMemoryAloneFailsOnlyAcrossNodes) {
 
 TEST_F(Checks, TheOfaFabricIsJudgedByTheRelease) {
   facts.node.adapters = {adapter("mlx5_0")};
+  facts.live.ofi->provider = "verbs";
   facts.stack.has_dapl = true;
   set("I_MPI_FABRICS", "shm:ofa");
   EXPECT_EQ(found(), "warning[mpi.removed-fabric]");

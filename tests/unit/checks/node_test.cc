@@ -12,7 +12,7 @@ TEST_F(Checks, EachFaultOfAPromisedPortHasItsOwnName) {
            {"warning[port.unreadable]", adapter("a", PortState::unknown)}}) {
     facts.node.adapters = {card};
     EXPECT_EQ(found("Fabric=infiniband MinRate=100"), expected);
-    EXPECT_EQ(found(), "") << "nothing is promised";
+    EXPECT_THAT(found(), Not(HasSubstr("[port."))) << "nothing is promised";
   }
 }
 

@@ -4,9 +4,9 @@ namespace fc {
 namespace {
 
 TEST_F(Recognition, OnlyAReadablePlainProgramIsSurelyPlain) {
-  EXPECT_TRUE(is_surely_plain({"plain"}, environment, policy));
+  EXPECT_EQ(kind_at_a_glance({"plain"}, environment, policy), ProgramKind::plain);
   for (const char* name : {"c_mpi", "static_mpi", "uses_nccl", "absent"}) {
-    EXPECT_FALSE(is_surely_plain({name}, environment, policy)) << name;
+    EXPECT_NE(kind_at_a_glance({name}, environment, policy), ProgramKind::plain) << name;
   }
 }
 

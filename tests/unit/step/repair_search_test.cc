@@ -43,7 +43,7 @@ TEST_F(Repairing, ARepairThatFailsOnOneNodeIsAppliedOnNone) {
 TEST_F(Repairing, TcpIsTheLastResortAndNeedsFallback) {
   lacks_verbs = {2};
   const Verdict verdict = decide("Mode=fix Fallback=yes");
-  EXPECT_EQ(verdict.outcome, Outcome::fixed);
+  EXPECT_EQ(summed_up(verdict), "fixed fixed[ucx.no-transport] n[1-4]");
   EXPECT_EQ(verdict.repair.variables.at("FI_PROVIDER"), "tcp");
 }
 
