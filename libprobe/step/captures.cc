@@ -17,6 +17,7 @@ Summary summarise_capture(NodeIndex index, const NodeFacts& node, const Policy& 
   grade_all(findings, policy);
   for (const Finding& finding : findings) summary.add(finding);
   // Whoever compares nodes wants to know whether they could share a job on their fabric.
+  summary.add_trait(trait::kind, "mpi");
   add_hardware_traits(summary, node, policy, policy.fabric != Fabric::tcp);
   Strings interfaces;
   for (const Interface& interface : node.interfaces) interfaces.push_back(interface.name);
