@@ -26,6 +26,35 @@ std::string_view encoding_problem(std::string_view start) {
   return {};
 }
 
+// A lone CR ends a line too: progress bars write them into a job's output.
+class LineSplitter {
+ public:
+  explicit LineSplitter(const LineVisitor& visit) : visit_(visit) {}
+
+  void add(std::string_view bytes) {
+    while (!bytes.empty()) {
+      if (std::exchange(follows_cr_, false) && bytes.front() == '\n') bytes.remove_prefix(1);
+      const auto* end = std::ranges::find_if(bytes, [](char c) { return c == '\n' || c == '\r'; });
+      const bool ends_line = end != bytes.end();
+      follows_cr_ = ends_line && *end == '\r';
+      line_.append(bytes.begin(), end);
+      bytes = {end + (ends_line ? 1 : 0), bytes.end()};
+      if (!ends_line && line_.size() < max_line_size) return;
+      visit_(line_, std::exchange(is_rest_, !ends_line));
+      line_.clear();
+    }
+  }
+  void finish() {
+    if (!line_.empty()) visit_(line_, is_rest_);
+  }
+
+ private:
+  const LineVisitor& visit_;
+  std::string line_;
+  bool is_rest_ = false;
+  bool follows_cr_ = false;
+};
+
 }  // namespace
 
 std::string input_name(std::string_view path) {
@@ -50,28 +79,19 @@ std::optional<Failure> for_each_line(const std::string& path, const LineVisitor&
   const Fd file = open_input(path);
   if (!file) return file_failure(path, error_text(errno));
   std::string block(64 * kib, '\0');
-  std::string line;
-  bool is_rest = false;
+  LineSplitter splitter(visit);
   for (bool at_start = true;;) {
     const ssize_t count = read(file.get(), block.data(), block.size());
     if (count < 0 && errno == EINTR) continue;
     if (count < 0) return file_failure(path, error_text(errno));
     if (count == 0) break;
-    std::string_view unread(block.data(), static_cast<size_t>(count));
-    if (std::exchange(at_start, false) && !encoding_problem(unread).empty()) {
-      return file_failure(path, encoding_problem(unread));
+    const std::string_view bytes(block.data(), static_cast<size_t>(count));
+    if (std::exchange(at_start, false) && !encoding_problem(bytes).empty()) {
+      return file_failure(path, encoding_problem(bytes));
     }
-    while (!unread.empty()) {
-      const std::string_view piece = before(unread, '\n');
-      const bool ends_line = piece.size() < unread.size();
-      line += piece;
-      unread.remove_prefix(piece.size() + (ends_line ? 1 : 0));
-      if (!ends_line && line.size() < max_line_size) continue;
-      visit(line, std::exchange(is_rest, !ends_line));
-      line.clear();
-    }
+    splitter.add(bytes);
   }
-  if (!line.empty()) visit(line, is_rest);
+  splitter.finish();
   return std::nullopt;
 }
 

@@ -63,14 +63,22 @@ void count(std::map<std::string, fabricprobe::Tally>& table, const std::set<std:
   }
 }
 
+// The plugin cuts a long host range short with "...". This keeps the names that are whole.
+std::string whole_part(std::string_view range) {
+  if (!range.ends_with("...")) return std::string(range);
+  range = range.substr(0, contains(range, ",") ? range.rfind(',') : 0);
+  const bool is_open = std::ranges::count(range, '[') > std::ranges::count(range, ']');
+  return cat(range, is_open ? "]" : "");
+}
+
 void count_findings(LogSummary& summary, const LoggedStep& step) {
   std::set<std::string> names;
   std::set<std::string> nodes;
   size_t room = max_blamed_nodes;
   for (const fabricprobe::Finding& finding : step.findings) {
     names.insert(printable(finding.name, max_name));
-    const auto range = HostRange::parse(finding.nodes);
-    if (finding.nodes.empty() || !range || range->size() > room) continue;
+    const auto range = HostRange::parse(whole_part(finding.nodes));
+    if (!range || range->size() > room) continue;
     room -= range->size();
     for (const std::string& node : range->expand()) nodes.insert(printable(node, max_name));
   }

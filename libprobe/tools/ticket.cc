@@ -26,14 +26,16 @@ std::string first_word(std::string_view text) {
 
 // From NAME=VALUE, `setenv NAME VALUE` and mpirun's `-genv NAME VALUE`.
 std::optional<std::string> value_in(std::string_view line, std::string_view name) {
-  const size_t at = line.find(name);
+  size_t at = line.find(name);
+  // FI_PROVIDER is also the end of I_MPI_OFI_PROVIDER.
+  while (at != std::string_view::npos && at > 0 &&
+         (is_letter(line[at - 1]) || line[at - 1] == '_')) {
+    at = line.find(name, at + 1);
+  }
   if (at == std::string_view::npos) return std::nullopt;
   const std::string_view head = line.substr(0, at);
   const std::string_view tail = line.substr(at + name.size());
-  const bool is_inside_name = !head.empty() && (is_letter(head.back()) || head.back() == '_');
-  if (is_inside_name || contains(head, "#export") || contains(head, "# export")) {
-    return std::nullopt;
-  }
+  if (contains(head, "#export") || contains(head, "# export")) return std::nullopt;
   if (trim(head).ends_with("unset")) return "";
   if (starts_with_any(tail, {"= ", "=\r"})) return "";
   if (trim(tail).starts_with('=')) return first_word(trim(tail).substr(1));

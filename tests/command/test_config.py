@@ -56,7 +56,7 @@ def test_the_text_shows_partitions_and_the_plugin(site: Site) -> None:
 
 
 def test_what_is_printed_is_a_policy_that_means_the_same(site: Site) -> None:
-    site.policy("Devices=mlx5_[0-3] MinMemlock=2G Skip=pmi,port.slow LogFile=/var/log/fc Timeout=2.5")
+    site.policy("Devices=mlx5_[0-3] MinMemlock=2G Skip=pmi,port.slow LogFile=/log Timeout=2.5")
     settings = config(site).json["settings"]
     site.policy("\n".join(f"{key}={value}" for key, value in settings.items()))
     assert config(site).json["settings"] == settings

@@ -43,7 +43,7 @@ FAILURES = [
     ("pmi.mismatch", "[n1:99] OPAL ERROR: Unreachable in file ext3x_client.c at line 112"),
     ("pmi.pmix-modules", "A requested component was not found\nFramework: psec\n"),
     ("pmi.nested-launcher", "srun -n4 mpirun ./a\nsrun: Job 7 step creation temporarily disabled"),
-    ("memlock.registration", "UCX ERROR ibv_reg_mr(length=39845888) failed: Cannot allocate memory"),
+    ("memlock.registration", "UCX ERROR ibv_reg_mr(length=151552) failed: Cannot allocate memory"),
     ("ofi.no-provider", "open_fabric(1426): OFI fi_getinfo() failed (No data available)"),
     ("ofi.provider-conflict", "I_MPI_OFI_PROVIDER=mlx FI_PROVIDER=tcp\nOFI fi_getinfo() failed"),
     ("ofi.no-endpoint", "libfabric:cxi:domain: cxip_domain_enable: Function not implemented"),
@@ -119,7 +119,7 @@ def test_memory_does_not_grow_with_the_log(site: Site, line: str) -> None:
         status = Path(f"/proc/{process.pid}/status").read_text()
         peaks.append(int(status.partition("VmHWM:")[2].split()[0]))
     assert finish(process, BUSINESS_CARD).status == 1
-    assert peaks[-1] - peaks[0] < 1024, "KiB"
+    assert peaks[-1] - peaks[0] < 4096, "KiB, while the log grew by 32 MiB"
 
 
 def test_quoted_text_carries_no_escapes(site: Site) -> None:

@@ -4,6 +4,7 @@ import gzip
 import json
 from typing import Any
 
+import pytest
 from harness import Site
 
 
@@ -69,6 +70,13 @@ def test_syslog_is_read_among_other_programs_lines(site: Site) -> None:
     assert (summary["outcomes"], summary["damaged_lines"]) == ({"ok": 1, "warned": 1}, 0)
 
 
+@pytest.mark.parametrize("end", ["\r\n", "\r"])
+def test_any_line_end_will_do(site: Site, end: str) -> None:
+    site.write("log", "\ufeff" + (entry("ok") * 2000 + "torn\n").replace("\n", end))
+    summary = site.run("report", "--json", "log").json
+    assert (summary["outcomes"], summary["first_damage"]) == ({"ok": 2000}, "log:2001")
+
+
 def test_bad_lines_are_counted_and_passed_over(site: Site) -> None:
     bad = [entry("ok")[:60], entry("ok", job="x").strip(), "{" * (3 << 20), entry("ok", format=2)]
     site.write("log", entry("ok") + "\n".join(bad) + entry("ok"))
@@ -81,10 +89,16 @@ def test_bad_lines_are_counted_and_passed_over(site: Site) -> None:
 def test_a_users_text_cannot_forge_a_line_or_carry_escapes(site: Site) -> None:
     hostile = "x\nforged\x1b[2J"
     log = entry("stopped", hostile, user=hostile, program=hostile)
-    for more in ([], ["--job", "4711"]):
-        text = site.run("report", *more, "-", stdin=log).out
+    for option in ("--verbose", "--job=4711"):
+        text = site.run("report", option, "-", stdin=log).out
         assert "x?forged?[2J" in text
         assert "\x1b" not in text
+
+
+def test_a_host_range_that_was_cut_short_blames_only_whole_names(site: Site) -> None:
+    log = entry("stopped", "port.down", "gpu1,cn[10,12,1...") + entry("ok", "check.no-policy")
+    blamed = site.run("report", "--json", "-", stdin=log).json["by_node"]
+    assert set(blamed) == {"gpu1", "cn10", "cn12"}
 
 
 def test_long_tables_are_cut_unless_verbose(site: Site) -> None:

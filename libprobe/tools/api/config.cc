@@ -158,10 +158,10 @@ std::string render(const ConfigReport& report, const PolicyChoice& choice) {
     text += '\n';
   }
   text += '\n';
-  for (const std::string& error : report.errors) text += cat("fabric-check: error: ", error, '\n');
   for (const std::string& notice : report.notices) {
     text += cat("fabric-check: note: ", notice, '\n');
   }
+  for (const std::string& error : report.errors) text += cat("fabric-check: error: ", error, '\n');
   return report.has_error() ? text : text + "fabric-check: ok: the configuration is valid\n";
 }
 

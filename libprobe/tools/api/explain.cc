@@ -25,8 +25,8 @@ that the finding has by default: what is not known for sure is a warning at most
 
 | Subject | The finding is about | It can stop |
 |---|---|---|
-| hardware | a fault that root reads for itself; the only kind that can drain a node | an MPI program, mpirun's helpers, and scripts with `Scripts=enforce` |
-| node | the node, whatever the job's variables say | the same |
+| hardware | a port, as root reads it; only this drains a node | the same as `node` |
+| node | the node, whatever the variables say | MPI, mpirun, and with `Scripts=enforce` a script |
 | environment | the program and its variables | an MPI program |
 | checker | fabric-check itself | nothing |
 )";

@@ -180,7 +180,11 @@ Result<LaunchReport> check_launch(const LaunchOptions& options) {
 }
 
 bool prepare_rank(const RankOptions& options) {
-  if (options.command.empty()) return true;
+  // A program that does not exist is left to the error of whoever runs it.
+  if (options.command.empty() ||
+      fc::find_program(options.command.front(), fc::own_environment()).empty()) {
+    return true;
+  }
   const fc::RankVerdict verdict = fc::judge_rank(options);
   fc::apply_to_this_process(verdict.repair);
   return verdict.may_run;
