@@ -111,6 +111,7 @@ void SitePolicy::add_line(const std::vector<Setting>& settings, const std::strin
 
 std::optional<Failure> SitePolicy::select(Line& line, const Setting& setting) {
   if (setting.value.empty()) return Failure{cat(printable(setting.key, 20), "= has no value")};
+  if (contains(setting.value, "=")) return Failure{"a name holds \"=\"; is a quote misplaced?"};
   if (same_ignoring_case(setting.value, "DEFAULT")) return std::nullopt;
   const bool names_nodes = same_ignoring_case(setting.key, "NodeName");
   line.level = names_nodes ? Line::Level::node : Line::Level::partition;
