@@ -71,6 +71,12 @@ std::string whole_part(std::string_view range) {
   return cat(range, is_open ? "]" : "");
 }
 
+// A job's own mistake shows on all of its nodes, and would bury the nodes that are at fault.
+bool blames_its_nodes(const fabricprobe::Finding& finding, const LoggedStep& step) {
+  const auto id = FindingId::named(finding.name);
+  return finding.nodes != step.nodes || !id || id->entry().subject != Subject::environment;
+}
+
 void count_findings(LogSummary& summary, const LoggedStep& step) {
   std::set<std::string> names;
   std::set<std::string> nodes;
@@ -78,7 +84,7 @@ void count_findings(LogSummary& summary, const LoggedStep& step) {
   for (const fabricprobe::Finding& finding : step.findings) {
     names.insert(printable(finding.name, max_name));
     const auto range = HostRange::parse(whole_part(finding.nodes));
-    if (!range || range->size() > room) continue;
+    if (!blames_its_nodes(finding, step) || !range || range->size() > room) continue;
     room -= range->size();
     for (const std::string& node : range->expand()) nodes.insert(printable(node, max_name));
   }

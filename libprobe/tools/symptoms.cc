@@ -209,6 +209,8 @@ constexpr auto all_rules = std::to_array<Rule>({
 
   {"mpi.shm-only", likely, "shm-only sigfpe", "",
    "I_MPI_FABRICS=shm cannot reach another node", "unset I_MPI_FABRICS"},
+  {"mpi.shm-only", aside, "sigfpe", "",
+   "if Intel MPI died in MPI_Init, I_MPI_FABRICS=shm is the usual cause", check},
   {"mpi.legacy-fabric", likely, "no-legacy-fabric", "",
    "the fabric that this old Intel MPI was told to use is not on the node", check},
   {"mpi.known-bad", likely, "ofa old-intel", "",

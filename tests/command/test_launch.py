@@ -188,6 +188,11 @@ def test_exec_heeds_the_option_and_the_policy(
     assert (answer.status, bool(answer.err)) == (status, speaks)
 
 
+def test_exec_inherits_the_option_of_sbatch(site: Site, mpich: Path) -> None:
+    inherited = {"SLURM_SPANK__SLURM_SPANK_OPTION_fabric_check_fabric_check": "skip:pmi"}
+    assert [answer.status for answer in ranks(site, 2, mpich, **inherited)] == [0, 0]
+
+
 def test_a_program_that_cannot_run_has_the_shells_status(site: Site) -> None:
     assert site.run("exec", "--", "./absent").status == 127
     assert site.run("exec", "--", site.write("text", "")).status == 126

@@ -33,7 +33,7 @@ def entry(outcome: str, finding: str = "", blamed: str = "", **members: Any) -> 
 def test_logs_of_several_nodes_are_summed_by_finding_node_and_user(site: Site) -> None:
     site.write("a", entry("ok") + entry("would-stop", "port.down", "cn[2-3]"))
     site.write("b", entry("would-stop", "port.down", "cn3", user="user2"))
-    site.write("c", entry("would-fix", "pmi.no-server", time="2026-03-01T09:00:00Z"))
+    site.write("c", entry("would-fix", "pmi.no-server", "cn[1-4]", time="2026-03-01T09:00:00Z"))
     summary = site.run("report", "--json", "a", "b", "c").json
     assert summary["outcomes"] == {"ok": 1, "would-stop": 2, "would-fix": 1}
     assert summary["by_finding"]["port.down"] == {"would-stop": 2}

@@ -60,7 +60,8 @@ using Tally = std::map<std::string, uint64_t>;
 
 struct LogSummary {
   Tally outcomes;
-  /// Only steps with findings count here. A node counts where a finding blames it.
+  /// Only steps with findings count here. A node counts where a finding blames it, unless that
+  /// is a fault of the job on all of its nodes.
   std::map<std::string, Tally> by_finding;
   std::map<std::string, Tally> by_node;
   std::map<std::string, Tally> by_user;

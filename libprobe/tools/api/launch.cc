@@ -18,13 +18,21 @@ namespace {
 using fabricprobe::LaunchOptions;
 using fabricprobe::RankOptions;
 
-// The policy for this node, with the words of $SLURM_FABRIC_CHECK. Running the command is asking
+// Slurm leaves the option of sbatch and salloc in the job's environment, but not that of srun.
+std::string_view option_words(const Environment& environment) {
+  const std::string_view words = environment.get(option_variable);
+  return words.empty()
+             ? environment.get("SLURM_SPANK__SLURM_SPANK_OPTION_fabric_check_fabric_check")
+             : words;
+}
+
+// The policy for this node, with the option's words. Running the command is asking
 // for the check, so the site's Mode is only a floor, and only where users may not override it.
 Result<Policy> policy_for(const fabricprobe::PolicyChoice& choice, const Environment& environment,
                           const SlurmFiles& slurm, bool heeds_disable) {
   const auto site = read_valid_policy(choice);
   if (!site) return site.failure();
-  auto option = parse_option(environment.get(option_variable));
+  auto option = parse_option(option_words(environment));
   if (!option) return Failure{cat(option_variable, ": ", option.failure().message)};
   option->mode = option->mode.value_or(Mode::fix);
 
