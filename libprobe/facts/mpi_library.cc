@@ -46,7 +46,7 @@ std::string release_after(std::string_view data, std::initializer_list<std::stri
 std::string release_near(std::string_view data, size_t anchor, size_t reach) {
   if (anchor == none) return {};
   for (const std::string& text : split(data.substr(anchor, reach), "\0"sv)) {
-    const std::string release = leading_release(text);
+    std::string release = leading_release(text);
     const bool stands_alone = text.size() <= release.size() + 3 || contains(text, " Update ");
     if (stands_alone && text.starts_with(before(release, '.')) && contains(release, ".")) {
       return release;

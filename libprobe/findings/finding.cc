@@ -23,13 +23,13 @@ std::string Repair::commands() const {
   return join(steps, "; ");
 }
 
-Finding& Finding::note(std::string text) {
-  if (!text.empty()) notes.push_back(printable(std::move(text), max_line));
+Finding& Finding::note(std::string_view text) {
+  if (!text.empty()) notes.push_back(printable(text, max_line));
   return *this;
 }
 
-Finding& Finding::advise(std::string text) {
-  help = printable(std::move(text), max_line);
+Finding& Finding::advise(std::string_view text) {
+  help = printable(text, max_line);
   return *this;
 }
 

@@ -42,8 +42,8 @@ struct Finding {
   bool from_probe = false;
 
   // Empty text adds nothing.
-  Finding& note(std::string text);
-  Finding& advise(std::string text);
+  Finding& note(std::string_view text);
+  Finding& advise(std::string_view text);
   Finding& offer(Repair repair);
   // What is not known for sure is a warning at most.
   Finding& sure_if(bool is_sure);

@@ -10,7 +10,7 @@ namespace {
 
 template <class T>
 std::optional<T> decode_stably(std::string_view bytes) {
-  const auto value = decode<T>(bytes);
+  auto value = decode<T>(bytes);
   if (!value) return value;
   const auto again = decode<T>(encode(*value));
   require(again && encode(*again) == encode(*value), "what was decoded survives the wire");
@@ -18,7 +18,7 @@ std::optional<T> decode_stably(std::string_view bytes) {
 }
 
 // Every round gets the same answer, so no repair helps, and the decider must still come to an end.
-void decide(Summary summary) {
+void decide(const Summary& summary) {
   static const Strings names{"n1", "n2", "n3", "n4", "n5", "n6", "n7", "n8"};
   // As in Participant::collect.
   if (!(summary.nodes - NodeSet::first_n(names.size())).empty()) return;
@@ -40,7 +40,7 @@ void exchange(std::string_view input) {
   decode_stably<Delivery>(input);
   decode_stably<Order>(input);
   decode_stably<Conclusion>(input);
-  if (auto summary = decode_stably<Summary>(input)) decide(std::move(*summary));
+  if (const auto summary = decode_stably<Summary>(input)) decide(*summary);
 }
 
 }  // namespace fc::fuzz
