@@ -13,16 +13,6 @@ slurm_release() {
   printf '%d.%02d\n' $((number >> 16)) $((((number >> 8) & 255) + ${1:-0}))
 }
 
-# Whoever builds the package, or else the author of the last commit.
-maintainer() {
-  local name email
-  if name=$(git config user.name) && email=$(git config user.email); then
-    echo "$name <$email>"
-  else
-    git log -1 --format='%an <%ae>' || die "set git's user.name and user.email"
-  fi
-}
-
 # copy_sources FOLDER: replaces FOLDER with all that a build reads.
 copy_sources() {
   rm -rf "$1"
