@@ -5,6 +5,30 @@ from pathlib import Path
 import pytest
 from harness import Site, tool
 
+# MPI libraries, Slurm's PMI library and a program, as far as the checks can tell.
+STAND_INS = r"""
+#include <stdio.h>
+
+#if defined(INTEL)
+const char marks[] = "MPIR_CVAR_\0Intel(R) MPI Library 2021.17 for Linux* OS";
+void MPI_Init(void) {}
+#elif defined(MPICH)
+const char marks[] = "MPIR_CVAR_\0MPICH Version:\t4.0.2\n\0ch4:ofi\0PMI_FD";
+void MPI_Init(void) {}
+#elif defined(PMI)
+void PMI_Init(void) {}
+#elif defined(PROGRAM)
+extern char** environ;
+void MPI_Init(void);
+
+int main(void) {
+  MPI_Init();
+  for (char** entry = environ; *entry != NULL; ++entry) puts(*entry);
+  return 0;
+}
+#endif
+"""
+
 
 @pytest.fixture(scope="session")
 def prefix() -> Path:
@@ -28,7 +52,8 @@ def site(tmp_path: Path, prefix: Path) -> Site:
 def programs(tmp_path_factory: pytest.TempPathFactory) -> Path:
     """Holds intel/app and mpich/app, which print their environment, and pmi/libpmi.so.0."""
     folder = tmp_path_factory.mktemp("programs")
-    compiler = ["cc", str(Path(__file__).with_name("stand_in.c")), "-fPIC", "-Wl,--no-as-needed"]
+    (folder / "stand_in.c").write_text(STAND_INS)
+    compiler = ["cc", str(folder / "stand_in.c"), "-fPIC", "-Wl,--no-as-needed"]
     for name in ("intel", "mpich", "pmi"):
         (folder / name).mkdir()
 

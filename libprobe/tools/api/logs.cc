@@ -52,15 +52,15 @@ std::string render_tallies(const char* title, const std::map<std::string, Tally>
   for (const auto& [name, tally] : tallies) {
     Strings row{name};
     for (const char* outcome : gravest_first) row.push_back(cat(count_of(tally, outcome)));
-    ranked.push_back({{count_of(tally, "stopped") + count_of(tally, "would-stop"),
-                       count_of(tally, "fixed") + count_of(tally, "would-fix"), total_of(tally)},
-                      std::move(row)});
+    const std::array rank{count_of(tally, "stopped") + count_of(tally, "would-stop"),
+                          count_of(tally, "fixed") + count_of(tally, "would-fix"), total_of(tally)};
+    ranked.emplace_back(rank, std::move(row));
   }
   std::ranges::stable_sort(ranked, [](const auto& a, const auto& b) { return a.first > b.first; });
   const size_t shown = shows_all ? ranked.size() : std::min(ranked.size(), max_rows_shown);
   std::vector<Strings> rows{{title, "STOPPED", "WOULD-STOP", "FIXED", "WOULD-FIX", "WARNED", "OK"}};
   for (size_t i = 0; i < shown; ++i) rows.push_back(std::move(ranked[i].second));
-  const std::string text = '\n' + render_table(rows);
+  std::string text = '\n' + render_table(rows);
   if (shown == ranked.size()) return text;
   return cat(text, "and ", ranked.size() - shown, " more; --verbose shows all\n");
 }
