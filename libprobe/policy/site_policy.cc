@@ -101,6 +101,8 @@ void SitePolicy::add_line(const std::vector<Setting>& settings, const std::strin
   }
   for (const Setting& setting : settings) {
     if (is_selector(setting)) continue;
+    // Finding the nearest spelling is slow, and by now only the emergency switch can matter.
+    if (errors_.size() == max_errors && !same_ignoring_case(setting.key, "Disable")) continue;
     const std::string place = place_of(origin, setting.line);
     if (const auto failure = add_value(line, setting, place)) {
       add_error(cat(place, ": ", failure->message));

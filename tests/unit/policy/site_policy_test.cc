@@ -25,6 +25,8 @@ TEST(Policy, TheNodeOverridesThePartitionAndThatOverridesDefaultInAnyOrder) {
 
 TEST(Policy, TheEmergencySwitchIsReadBesideErrors) {
   EXPECT_TRUE(site_of("Mode=\"\nDisable=yes Mdoe=fix\n").resolve("ib", "cn1").disable);
+  const std::string garbage = join(Strings(1000, "Skip=nothing\n"), "");
+  EXPECT_TRUE(site_of(garbage + "disable=yes").resolve("ib", "cn1").disable);
 }
 
 TEST(Policy, SizesTakeTheUsualUnits) {
