@@ -49,3 +49,11 @@ launch() {
   cat "$scratch/output"
   echo "[exit status $status]"
 }
+
+# expect PATTERN COMMAND: the same, but fails unless a line matches.
+expect() {
+  local output
+  output=$(launch "$2")
+  echo "$output"
+  grep -q "$1" <<<"$output" || die "this launch should have printed \"$1\""
+}
