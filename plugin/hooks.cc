@@ -58,6 +58,7 @@ int slurm_spank_init_post_opt(spank_t spank, int count, char** arguments) {
     auto step = fc::read_step(spank, {arguments, arguments + count}, remote().in_container);
     spank_unsetenv(spank, fc::srun_options_variable);
     if (!step) return;
+    fc::keep_pmix_off_x11(*step);
     const auto relay = std::make_shared<fc::Relay>(std::move(*step));
     if (relay->start()) {
       remote().relay = relay;

@@ -30,6 +30,7 @@ bool is_exempt(const Policy& policy, uid_t uid) {
 void read_policy(Step& step, const Strings& arguments, const std::optional<UserOption>& option) {
   SitePolicy site;
   site.add_arguments(arguments);
+  const SitePolicy of_arguments = site;
   site.add_file(step.slurm.slurm_user);
   Policy policy = site.resolve(step.partition, step.node);
   if (policy.disable) return;
@@ -37,6 +38,13 @@ void read_policy(Step& step, const Strings& arguments, const std::optional<UserO
     Finding& finding = raise(step.known, "check.bad-policy");
     for (const std::string& error : site.errors()) finding.note(error);
     policy = {};
+    // A configless site's policy must not fall with a stray file that it never named.
+    if (of_arguments.stands_alone()) {
+      finding.level = Level::note;
+      finding.headline = cat(site.path(), " cannot be used, so only plugstack.conf's keys hold");
+      site = of_arguments;
+      policy = site.resolve(step.partition, step.node);
+    }
   } else if (site.is_missing()) {
     raise(step.known, "check.no-policy", site.path());
   }
@@ -44,8 +52,8 @@ void read_policy(Step& step, const Strings& arguments, const std::optional<UserO
   step.site_policy = apply_option(policy, std::nullopt, exempt);
   step.policy = apply_option(policy, option, exempt);
   const bool opted_out = option && option->mode == Mode::off;
-  if (!step.known.empty() && !opted_out &&
-      (!site.errors().empty() || step.policy.mode == Mode::off)) {
+  const bool has_none = site.is_missing() && step.policy.mode == Mode::off;
+  if (!opted_out && (has_none || !site.errors().empty())) {
     step.checks_nothing = true;
     step.policy.mode = Mode::warn;
   }
@@ -125,6 +133,13 @@ std::optional<Step> read_step(spank_t spank, const Strings& plugin_arguments, bo
                          (step.slurm.has_task_prolog && !step.policy.trust_task_prolog);
   step.kills_on_bad_exit = has(srun_options, kill_word) || step.slurm.kills_on_bad_exit;
   return step;
+}
+
+void keep_pmix_off_x11(const Step& step) {
+  if (step.policy.depth == Depth::connect && step.mpi_type.starts_with("pmix")) {
+    // slurmstepd's own variables do not reach the tasks.
+    setenv("HWLOC_COMPONENTS", "-gl", 0);
+  }
 }
 
 std::string user_name(uid_t uid) {

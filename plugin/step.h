@@ -56,6 +56,10 @@ bool asks_for_container(spank_t spank);
 // Nothing if the step is not to be checked.
 std::optional<Step> read_step(spank_t spank, const Strings& plugin_arguments, bool in_container);
 
+// The PMIx server's hwloc looks for X displays over TCP. Behind the very firewall that
+// Depth=connect is to find, slurmstepd would hang there, before any task exists.
+void keep_pmix_off_x11(const Step& step);
+
 // The user's number, if it has no name.
 std::string user_name(uid_t uid);
 

@@ -4,7 +4,7 @@ namespace fc {
 namespace {
 
 bool is_pmi_fill(const Finding& finding, const Repair& repair) {
-  return finding.id == FindingId("pmi.no-server") && repair.variables.size() == 1;
+  return finding.id == FindingId("pmi.no-server") && !repair.variables.contains("I_MPI_PMI");
 }
 
 }  // namespace

@@ -8,6 +8,9 @@ constexpr const char* library_variable = "I_MPI_PMI_LIBRARY";
 constexpr const char* interface_variable = "I_MPI_PMI";
 constexpr const char* length_variable = "I_MPI_PMI_VALUE_LENGTH_MAX";
 
+constexpr const char* layout_variable = "I_MPI_NODEMAP_ALGORITHM";
+constexpr const char* ask_for_layout = "pmi_process_mapping";
+
 // Measured with Intel MPI 2021.13 to 2021.17: its PMIx client carries a UCX address of 264 bytes,
 // and not one of 288. The mlx provider itself has room for 1024.
 constexpr uint64_t pmix_carries = 264;
@@ -41,6 +44,33 @@ bool release_speaks(const Wiring& wiring, std::string_view interface) {
          wiring.environment.has("I_MPI_PMI2");
 }
 
+// With PMI-1 it deals the tasks out evenly in its head, the first nodes getting the remainder.
+bool would_misplace_ranks(const Wiring& wiring) {
+  const Environment& environment = wiring.environment;
+  if (wiring.mpi.is_older_than({2019}) ||
+      !is_one_of(environment.get(layout_variable), {"", "auto", "slurm"}) ||
+      !is_one_of(environment.get("SLURM_DISTRIBUTION"), {"", "block", "cyclic"})) {
+    return false;
+  }
+  // Such as "48(x2),4".
+  std::vector<uint64_t> counts;
+  for (const std::string& run : split(environment.get("SLURM_TASKS_PER_NODE"), ",")) {
+    counts.push_back(to_number<uint32_t>(before(run, '(')).value_or(0));
+  }
+  return wiring.facts.launch.nodes > 1 && !counts.empty() &&
+         (!std::ranges::is_sorted(counts, std::greater{}) || counts.front() > counts.back() + 1);
+}
+
+void check_layout(const Wiring& wiring, Findings& out) {
+  if (!would_misplace_ranks(wiring)) return;
+  const Version version = wiring.mpi.version();
+  raise(out, "pmi.task-layout", wiring.mpi.name())
+      .note(cat("the tasks per node are ", wiring.environment.get("SLURM_TASKS_PER_NODE")))
+      // The releases in which it was seen.
+      .sure_if(version >= Version{2021, 13} && version < Version{2021, 18})
+      .offer({{{layout_variable, ask_for_layout}}});
+}
+
 void offer_library(const Wiring& wiring, Finding& finding, const PmiLibrary& library,
                    const char* interface) {
   if (!library.loads() || !offers(library, interface) ||
@@ -49,6 +79,9 @@ void offer_library(const Wiring& wiring, Finding& finding, const PmiLibrary& lib
   }
   Repair repair{{{library_variable, library.path}}};
   if (wiring.environment.has(interface_variable)) repair.variables[interface_variable] = interface;
+  if (interface == std::string_view("pmi1") && would_misplace_ranks(wiring)) {
+    repair.variables[layout_variable] = ask_for_layout;
+  }
   finding.offer(std::move(repair));
 }
 
@@ -187,6 +220,7 @@ void check_intel_pmi(const Evidence& evidence, Findings& out) {
                        out);
   }
   check_address(wiring, client, out);
+  if (is_one_of(client, {"own", "pmi1"})) check_layout(wiring, out);
 }
 
 }  // namespace fc

@@ -52,7 +52,10 @@ void explain_no_provider(const Evidence& evidence, const OfiAnswer& ofi, Finding
   const Facts& facts = evidence.facts;
   const std::string settings = provider_settings(facts);
   const bool is_unknown_to_it = ofi.why_missing.empty() || ofi.why_missing == provider_not_built;
-  if (ofi.providers.empty() && is_unknown_to_it && !ofi.has_any_provider &&
+  // With a stale path, libfabric may still load some provider that the node has no use for.
+  const Strings listed = split(facts.environment().get(path_variable), ":");
+  const bool starts_stale = !listed.empty() && !has(facts.stack.provider_folders, listed.front());
+  if (ofi.providers.empty() && is_unknown_to_it && (starts_stale || !ofi.has_any_provider) &&
       check_provider_path(facts, out))
     return;
   Finding& finding = raise(out, "ofi.no-provider", settings.empty() ? "" : " for " + settings);

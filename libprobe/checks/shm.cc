@@ -4,10 +4,10 @@
 namespace fc {
 namespace {
 
-// Measured: with two ranks or more, Intel MPI 2021 fails with 64 MiB free and starts with 68, and
-// MPICH 4.3 dies of a bus error with 1 MiB. Open MPI falls back to a slower path.
-constexpr uint64_t intel_fails_at = 64 * mib;
-constexpr uint64_t mpich_fails_at = mib;
+// Measured: with two ranks on a node, Intel MPI 2021 and MPICH 4.3 fail with 512 KiB free, may fail
+// with 1 MiB, and start with 4. Open MPI falls back to a slower path.
+constexpr uint64_t fails_at = 512 * kib;
+constexpr uint64_t may_fail_per_rank = mib;
 constexpr uint64_t open_mpi_per_rank = 4 * mib;
 
 }  // namespace
@@ -30,18 +30,21 @@ void check_shm(const Evidence& evidence, Findings& out) {
     if (free < ucx.shm_per_rank * ranks)
       return too_small(cat("UCX takes ", format_size(ucx.shm_per_rank), " for each rank"), true);
   }
-  if (ranks == 1) return;
-  if (mpi.family == MpiFamily::intel) {
-    const bool is_default = !facts.environment().has("I_MPI_SHM") && !mpi.is_older_than({2021});
-    if (free <= intel_fails_at) {
-      too_small("it needs more than " + format_size(intel_fails_at),
-                is_default || free <= mpich_fails_at);
+  const bool is_open_mpi = mpi.family == MpiFamily::open_mpi;
+  if (ranks == 1) {
+    if (free <= fails_at && facts.launch.tasks > facts.launch.nodes && !is_open_mpi) {
+      raise(out, "shm.too-small", format_size(free), "ranks that share a node")
+          .note("this step has only one rank there, which needs none")
+          .sure_if(false);
     }
-  } else if (mpi.family == MpiFamily::open_mpi) {
-    if (free < open_mpi_per_rank * ranks)
+  } else if (is_open_mpi) {
+    if (free < open_mpi_per_rank * ranks) {
       too_small("its ranks will take a slower path to each other", false);
-  } else if (free <= mpich_fails_at) {
-    too_small("it needs more than " + format_size(mpich_fails_at), mpi.family == MpiFamily::mpich);
+    }
+  } else if (free < may_fail_per_rank * ranks) {
+    const bool is_measured = mpi.family == MpiFamily::intel || mpi.family == MpiFamily::mpich;
+    too_small(cat("it needs up to ", format_size(may_fail_per_rank), " for each rank to start"),
+              is_measured && free <= fails_at);
   }
 }
 

@@ -9,8 +9,6 @@
 namespace fc {
 namespace {
 
-constexpr uint64_t test_tag = 1;
-
 class OfiTransport final : public Transport {
  public:
   explicit OfiTransport(const OfiRequest& request) : libfabric_(request) {

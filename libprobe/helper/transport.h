@@ -13,6 +13,7 @@ namespace fc {
 // and is past the size at which the libraries change to their rendezvous protocol.
 constexpr size_t small_message = 64;
 constexpr size_t large_message = 256 * kib;
+constexpr uint64_t test_tag = 1;
 // Two from each of four neighbours.
 constexpr size_t max_arrivals = 8;
 

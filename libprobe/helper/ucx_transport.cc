@@ -6,8 +6,6 @@
 namespace fc {
 namespace {
 
-constexpr ucp_tag_t test_tag = 1;
-
 class UcxTransport final : public Transport {
  public:
   UcxTransport(const std::string& path, const Console& console) : ucx_(path, console) {

@@ -38,6 +38,8 @@ class SitePolicy {
   const Strings& errors() const { return errors_; }
   // Things that were understood, but have no effect.
   const Strings& notices() const { return notices_; }
+  // Whether the lines so far are a whole, valid policy that names no file.
+  bool stands_alone() const { return !lines_.empty() && errors_.empty() && !path_is_named_; }
   // The file was named, and is not there.
   bool is_missing() const { return missing_; }
 

@@ -229,6 +229,9 @@ constexpr auto all_rules = std::to_array<Rule>({
    "a setting names a component that this Open MPI does not have", check},
   {"shm.too-small", likely, "shm-full", "",
    "/dev/shm is too small or full", "srun -w NODES --label df -h /dev/shm"},
+  {"pmi.task-layout", possible, "shm-full", "",
+   "Intel MPI misplaced the ranks of an uneven task layout",
+   "export I_MPI_NODEMAP_ALGORITHM=pmi_process_mapping"},
   {"shm.too-small", possible, "sigbus", "",
    "a bus error often means that /dev/shm is full", "srun -w NODES --label df -h /dev/shm"},
 

@@ -63,10 +63,14 @@ TEST_F(Checks, WithoutMinMemlockOnlyARefusedRegistrationIsAnError) {
 }
 
 TEST_F(Checks, ASmallDevShmMattersOnlyWithSeveralRanksOnTheNode) {
-  facts.shm_free = 64 * mib;
+  facts.shm_free = 64 * kib;
   EXPECT_EQ(found(), "");
+  facts.launch.tasks = 3;
+  EXPECT_EQ(found(), "warning[shm.too-small]");
   facts.launch.local_tasks = 2;
   EXPECT_EQ(found(), "error[shm.too-small]");
+  facts.shm_free = 64 * mib;
+  EXPECT_EQ(found(), "");
 }
 
 TEST_F(Checks, ANarrowPcieLinkMattersOnlyIfItLimitsThePort) {
@@ -76,6 +80,12 @@ TEST_F(Checks, ANarrowPcieLinkMattersOnlyIfItLimitsThePort) {
   EXPECT_EQ(found(), "");
   facts.node.adapters[0].pcie = {8, 8};
   EXPECT_EQ(found(), "warning[topology.pcie]");
+}
+
+TEST_F(Checks, AnActivePortThatIsRecoveringItsLinkIsOnlyAWarning) {
+  use_infiniband();
+  port().physical_state = "LinkErrorRecovery";
+  EXPECT_EQ(found("Fabric=infiniband"), "warning[port.unstable]");
 }
 
 }  // namespace

@@ -1,0 +1,1 @@
+"""Tests of the installed plugin, through real Slurm and real MPI libraries."""

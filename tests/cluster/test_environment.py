@@ -1,0 +1,147 @@
+"""Faults in a job's variables and PMI wiring: one or more for each kind of probe.
+
+Each launch first runs unchecked, to show that the fault is real.
+"""
+
+from dataclasses import dataclass
+
+import pytest
+
+from .harness.commands import INTEL, MPICH, OPEN_MPI
+from .harness.faults import add_interfaces
+from .harness.hardware import Adapters
+from .harness.lab import Cluster
+
+
+@dataclass(frozen=True)
+class Fault:
+    command: str
+    finding: str
+    # What the report must name.
+    cause: str
+
+
+def intel_with(library: str, mpi: str) -> str:
+    return f"intel 17; I_MPI_PMI_LIBRARY={library} srun -N2 --mpi={mpi} $BIN/intel"
+
+
+REPAIRABLE = {
+    "pmi2-library-without-a-server": Fault(
+        intel_with("$LIB/libpmi2.so.0", "none"), "pmi.mismatch", "I_MPI_PMI_LIBRARY"
+    ),
+    "pmix-library-under-pmi2": Fault(
+        intel_with("$LIB/libpmix.so.2", "pmi2"), "pmi.mismatch", "I_MPI_PMI_LIBRARY"
+    ),
+    "pmi-library-of-another-cluster": Fault(
+        intel_with("/opt/old/libpmix.so", "pmix"), "pmi.bad-library", "/opt/old/libpmix.so"
+    ),
+    "intel-shm-across-nodes": Fault(
+        f"intel 17; I_MPI_FABRICS=shm srun -N2 {INTEL}", "mpi.shm-only", "I_MPI_FABRICS"
+    ),
+    "stale-provider-path": Fault(
+        f"intel 17; FI_PROVIDER_PATH=/opt/old:$FI_PROVIDER_PATH srun -N2 {INTEL}",
+        "ofi.provider-path",
+        "FI_PROVIDER_PATH",
+    ),
+    "provider-variables-disagree": Fault(
+        f"intel 17; I_MPI_OFI_PROVIDER=tcp FI_PROVIDER=shm srun -N2 {INTEL}",
+        "ofi.provider-conflict",
+        "FI_PROVIDER",
+    ),
+    "verbs-without-an-adapter": Fault(
+        f"intel 14; FI_PROVIDER=verbs srun -N2 {INTEL}", "ofi.no-provider", "verbs"
+    ),
+    "ucx-device-of-another-cluster": Fault(
+        f"UCX_NET_DEVICES=mlx5_0:1 srun -N2 {MPICH}", "ucx.no-transport", "mlx5_0:1"
+    ),
+    "interface-of-another-cluster": Fault(
+        f"OMPI_MCA_btl_tcp_if_include=ib0 srun -N2 {OPEN_MPI}", "net.no-interface", "ib0"
+    ),
+}
+
+FATAL = {
+    "mpich-under-pmix": Fault("srun -N2 --mpi=pmix $BIN/mpich", "pmi", "--mpi=pmi2"),
+    "open-mpi-under-pmi2": Fault("srun -N2 --mpi=pmi2 $BIN/openmpi", "pmi", "--mpi=pmix"),
+    "unknown-open-mpi-component": Fault(
+        f"OMPI_MCA_pml=yalla srun -N2 {OPEN_MPI}", "mpi.unknown-component", "yalla"
+    ),
+    "pmix-without-its-hash-store": Fault(
+        "srun -N2 --mpi=pmix env PMIX_MCA_gds=^hash $BIN/openmpi", "pmi.pmix-modules", "gds"
+    ),
+}
+
+
+def assert_breaks_unchecked(cluster: Cluster, command: str) -> None:
+    cluster.policy("Mode=off")
+    # Otherwise the ranks that survive would wait for those that did not.
+    launch = cluster.run(f"export SLURM_KILL_BAD_EXIT=1; ulimit -c 0; {command}")
+    assert launch.tasks_started > 0
+    assert set(launch.worlds) <= {1}
+
+
+def assert_stopped_then_repaired(cluster: Cluster, fault: Fault, policy: str = "") -> None:
+    cluster.policy(f"Mode=enforce {policy}")
+    cluster.run(fault.command).stopped(fault.finding, fault.cause)
+    cluster.policy(f"Mode=fix {policy}")
+    cluster.run(fault.command).ran().reported(f"fixed[{fault.finding}]", fault.cause)
+
+
+@pytest.mark.parametrize("name", REPAIRABLE)
+def test_enforce_stops_and_fix_repairs(cluster: Cluster, name: str) -> None:
+    assert_breaks_unchecked(cluster, REPAIRABLE[name].command)
+    assert_stopped_then_repaired(cluster, REPAIRABLE[name], "Fallback=yes")
+
+
+@pytest.mark.parametrize("name", FATAL)
+def test_enforce_stops_and_names_the_remedy(cluster: Cluster, name: str) -> None:
+    fault = FATAL[name]
+    assert_breaks_unchecked(cluster, fault.command)
+    cluster.policy("Mode=enforce")
+    launch = cluster.run(fault.command)
+    # Whether a library without its PMI server fails or runs alone depends on its release.
+    (finding,) = launch.findings
+    assert finding.startswith(f"error[{fault.finding}")
+    launch.stopped(finding.removeprefix("error[").removesuffix("]"), fault.cause)
+
+
+def test_a_removed_fabric_is_only_a_warning(cluster: Cluster) -> None:
+    cluster.policy("Mode=enforce")
+    launch = cluster.run(f"intel 17; I_MPI_FABRICS=shm:ofa srun -N2 {INTEL}")
+    launch.ran().reported_only("warning[mpi.removed-fabric]", "ofa")
+
+
+def test_static_depth_does_not_judge_what_only_a_probe_can_see(cluster: Cluster) -> None:
+    cluster.policy("Mode=enforce Depth=static")
+    launch = cluster.run(f"UCX_NET_DEVICES=eth0,mlx5_0:1 srun -N2 {MPICH}")
+    launch.ran().silently()
+
+
+def test_a_full_dev_shm_is_stopped(cluster: Cluster) -> None:
+    cluster.alter("n2", "mount -o remount,size=64k /dev/shm")
+    command = f"intel 17; srun -N2 -n4 {INTEL}"
+    assert_breaks_unchecked(cluster, command)
+    cluster.policy("Mode=enforce")
+    cluster.run(command).stopped("shm.too-small", "/dev/shm", on="n2")
+
+
+def test_an_address_too_long_for_pmix_gets_another_pmi_library(
+    cluster: Cluster, adapters: Adapters
+) -> None:
+    # The fake adapter makes Intel MPI accept mlx, and each interface lengthens UCX's address.
+    adapters.fit()
+    add_interfaces(cluster, "n1 n2", 8)
+    library = intel_with("$LIB/libpmix.so.2", "pmix")
+    command = f"export UCX_TLS=all I_MPI_OFI_PROVIDER=mlx; {library}"
+    assert_breaks_unchecked(cluster, command)
+    assert_stopped_then_repaired(cluster, Fault(command, "pmi.address-too-long", "PMI_LIBRARY"))
+
+
+def test_a_repair_moves_to_tcp_only_with_fallback(cluster: Cluster, adapters: Adapters) -> None:
+    # Intel MPI picks mlx from the fake adapter's sysfs files, and UCX then cannot open it.
+    adapters.fit()
+    fault = Fault(f"intel 17; srun -N2 {INTEL}", "ucx.no-transport", "mlx")
+    assert_breaks_unchecked(cluster, fault.command)
+    cluster.policy("Mode=fix Skip=verbs")
+    cluster.run(fault.command).stopped(fault.finding, fault.cause)
+    cluster.policy("Mode=fix Skip=verbs Fallback=yes")
+    cluster.run(fault.command).ran().reported(f"fixed[{fault.finding}]", "tcp")

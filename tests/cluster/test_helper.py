@@ -1,0 +1,96 @@
+"""A probe that fails, in any way, is "not checked": the step runs, and hears of it once."""
+
+import pytest
+
+from .harness import paths
+from .harness.commands import MPICH, SCRIPT, SINGLETONS
+from .harness.faults import block_for_ever, hide, replace_helper
+from .harness.gate import Gate
+from .harness.hardware import INFINIBAND, Adapters
+from .harness.lab import Cluster
+
+NOT_CHECKED = "warning[check.not-checked]"
+
+BROKEN_HELPERS = {
+    "crashes": "ulimit -c 0; kill -SEGV $$",
+    "says-nothing": "exit 0",
+    "hangs": "trap '' TERM; sleep 600",
+    "stops-itself": "kill -STOP $$",
+    "floods": "for fd in 3 2; do yes chatter >&$fd & done; yes chatter",
+    "prints-garbage": "for fd in 1 2 3; do printf 'chatter\\0\\377{[\\n' >&$fd; done",
+    "leaves-a-child": "sleep 600 & exit 1",
+    "leaves-a-daemon": "setsid --fork sleep 600; exit 1",
+}
+
+
+@pytest.fixture(autouse=True)
+def short_timeout(cluster: Cluster) -> None:
+    cluster.policy("Mode=fix Timeout=3")
+
+
+@pytest.mark.parametrize("fault", BROKEN_HELPERS)
+def test_a_broken_helper_lets_the_step_run(cluster: Cluster, fault: str) -> None:
+    replace_helper(cluster, "n1 n2", BROKEN_HELPERS[fault])
+    launch = cluster.run(f"srun -N2 {MPICH}").ran().reported_only(NOT_CHECKED)
+    assert "chatter" not in launch.stdout + launch.stderr.replace(launch.report, "")
+
+
+def test_a_missing_helper_lets_the_step_run(cluster: Cluster) -> None:
+    hide(cluster, "n2", paths.helper().parent)
+    cluster.run(f"srun -N2 {MPICH}").ran().reported_only(NOT_CHECKED, on="n2")
+
+
+def test_a_broken_helper_does_not_hide_what_files_show(cluster: Cluster) -> None:
+    replace_helper(cluster, "n1 n2", BROKEN_HELPERS["crashes"])
+    cluster.run(f"srun -N2 {SINGLETONS}").stopped("pmi.no-server")
+
+
+def test_the_probed_libraries_chatter_is_hidden(cluster: Cluster) -> None:
+    cluster.policy("Mode=fix")
+    # Only the probe loads UCX here, and at this level UCX prints hundreds of lines.
+    option = "--fabric-check=program:$BIN/mpich"
+    launch = cluster.run(f"UCX_LOG_LEVEL=debug srun -N2 --mpi=pmi2 {option} {SCRIPT}").started()
+    assert launch.stdout == "task started\n" * 2
+    assert launch.stderr.strip() == launch.report
+    assert launch.findings == []
+
+
+def test_a_sysfs_read_that_never_returns_lets_the_step_run(
+    cluster: Cluster, adapters: Adapters
+) -> None:
+    adapters.fit()
+    block_for_ever(cluster, "n2", "/sys/class/infiniband/mlx5_0/ports/1/state")
+    cluster.policy(f"Mode=fix {INFINIBAND} Scripts=enforce Timeout=3")
+    cluster.run(f"srun -N2 {SCRIPT}").started().reported_only(NOT_CHECKED, on="n2")
+
+
+def test_a_library_on_a_dead_file_system_lets_the_step_run(cluster: Cluster) -> None:
+    block_for_ever(cluster, "n2", paths.SYSTEM_LIBRARIES / "libucp.so.0")
+    launch = cluster.run(f"srun -N2 --mpi=pmi2 --fabric-check=program:$BIN/mpich {SCRIPT}")
+    launch.started().reported_only(NOT_CHECKED, on="n2")
+
+
+def test_killing_the_probing_agent_lets_the_step_run(cluster: Cluster, gate: Gate) -> None:
+    cluster.policy("Mode=fix")
+    gate.in_helper("n2")
+    srun = cluster.start(f"srun -N2 {MPICH}")
+    gate.wait_until_reached()
+    (task,) = gate.waiting_tasks("n2")
+    cluster.root(f"kill -KILL $(pgrep -P {task})")
+    cluster.finish(srun).ran().reported_only(NOT_CHECKED, on="n2")
+    cluster.wait_until_quiet()
+
+
+@pytest.mark.parametrize("node", ["n1", "n2"])
+def test_killing_the_probing_task_frees_the_others(cluster: Cluster, gate: Gate, node: str) -> None:
+    cluster.policy("Mode=fix Timeout=5")
+    gate.in_helper(node)
+    srun = cluster.start(f"srun -N2 -n4 --mpi=pmi2 --fabric-check=program:$BIN/mpich {SCRIPT}")
+    gate.wait_until_reached()
+    tasks = ",".join(map(str, gate.waiting_tasks(node)))
+    # Only the probing task has a child.
+    cluster.root(f"kill -KILL $(ps -o ppid= --ppid {tasks} | head -1)")
+    launch = cluster.finish(srun)
+    assert (launch.status, launch.tasks_started) == (128 + 9, 3)
+    assert len(launch.findings) <= 1
+    cluster.wait_until_quiet()

@@ -1,0 +1,128 @@
+"""Nothing that a user controls makes root load, run, write or reveal anything, or weakens a policy.
+
+test_cache, test_containers, test_drain and test_exchange cover other users, drains and messages.
+"""
+
+import shutil
+
+import pytest
+
+from .harness import paths
+from .harness.commands import MPICH, SCRIPT, SINGLETONS
+from .harness.faults import replace_helper
+from .harness.hardware import INFINIBAND, Adapters
+from .harness.lab import STATE_FOLDER, USER_ID, Cluster
+from .harness.standins import shared_object
+
+
+def test_a_users_libraries_are_loaded_as_the_user_only(cluster: Cluster) -> None:
+    cluster.policy("Mode=fix")
+    loaded = cluster.site_file("loaded", "", 0o666)
+    for name in ("libucp.so.0", "libibverbs.so.1", "libpmi2.so.0", "preload.so"):
+        shutil.copy(shared_object("witness"), cluster.site / name)
+    site = cluster.site
+    variables = f"LD_LIBRARY_PATH={site},LD_PRELOAD={site}/preload.so"
+    option = "--fabric-check=program:$BIN/mpich"
+    cluster.run(f"srun -N2 --mpi=pmi2 --export=ALL,{variables} {option} {SCRIPT}")
+    loads = [line.split() for line in loaded.read_text().splitlines()]
+    assert paths.helper().name in {program for *_, program in loads}
+    assert {uid for *uids, _ in loads for uid in uids} == {str(USER_ID)}
+
+
+def test_the_helper_has_no_privilege_and_none_of_the_steps_descriptors(cluster: Cluster) -> None:
+    cluster.policy("Mode=fix")
+    script = f"cat /proc/$$/status >{cluster.home}/status; ls -l /proc/$$/fd >{cluster.home}/fds"
+    replace_helper(cluster, "n1", f"{script}; real_helper")
+    cluster.run(f"srun -N2 {MPICH}").ran()
+    lines = (line.partition(":") for line in (cluster.home / "status").read_text().splitlines())
+    status = {key: set(value.split()) for key, _, value in lines}
+    assert status["Uid"] == status["Gid"] == {str(USER_ID)}
+    assert status["CapPrm"] == {"0" * 16}
+    descriptors = (cluster.home / "fds").read_text()
+    assert str(cluster.folder / "log") not in descriptors
+    assert "/var/spool" not in descriptors
+
+
+def test_root_runs_and_writes_nothing_where_the_jobs_variables_point(
+    cluster: Cluster, adapters: Adapters
+) -> None:
+    cluster.expect_drain()
+    adapters.unplug("n2")
+    cluster.policy(f"Mode=fix {INFINIBAND} Drain=yes")
+    for name in ("scontrol", "sh", "logger", paths.helper().name):
+        cluster.site_file(name, f"#!/bin/bash\n: >{cluster.home}/ran-$UID\n")
+    variables = ",".join(
+        f"{name}=$HOME" for name in ("TMPDIR", "XDG_CACHE_HOME", "XDG_RUNTIME_DIR", "SPOOLDIR")
+    )
+    launch = cluster.run(f"srun -N3 --export=ALL,PATH={cluster.site},{variables} {MPICH}")
+    launch.stopped("port.down")
+    cluster.wait_until_quiet()
+    assert list(cluster.drained()) == ["n2"]
+    assert list(cluster.home.iterdir()) == []
+
+
+def test_a_program_that_the_user_cannot_read_is_not_described(cluster: Cluster) -> None:
+    secret = cluster.site / "secret"
+    shutil.copy(paths.STACKS / "bin/mpich", secret)
+    command = f"srun -N2 --fabric-check=warn,verbose,program:{secret} {SCRIPT}"
+    assert "MPICH" in cluster.run(command).started().report
+    secret.chmod(0o700)
+    assert "MPICH" not in cluster.run(command).started().report
+
+
+def test_a_damaged_program_is_left_to_the_kernel(cluster: Cluster) -> None:
+    cluster.policy("Mode=fix")
+    program = (paths.STACKS / "bin/mpich").read_bytes()
+    # The ELF header stays, and every table that it points to is nonsense.
+    cluster.site_file("damaged", "").write_bytes(program[:64] + b"\xff" * len(program))
+    launch = cluster.run(f"srun -N2 --fabric-check=program:{cluster.site}/damaged {SCRIPT}")
+    assert not any(finding.startswith("error") for finding in launch.started().findings)
+
+
+def test_a_huge_environment_and_command_line_are_still_checked(cluster: Cluster) -> None:
+    cluster.policy("Mode=fix")
+    launch = cluster.run(
+        "for i in 1 2 3 4; do export UCX_PAD$i=$(printf %100000s x); done\n"
+        f"srun -N2 {SINGLETONS} $(seq 5000)"
+    )
+    launch.stopped("pmi.no-server")
+
+
+def test_users_cannot_reach_the_cache(cluster: Cluster) -> None:
+    cluster.policy("Mode=fix")
+    cluster.run(f"srun -N2 {MPICH}").ran()
+    cluster.wait_until_quiet()
+    assert cluster.root(f"find {STATE_FOLDER} -type f", "n1") != ""
+    launch = cluster.run(f"srun -w n1 find {STATE_FOLDER} -writable -o -type f -readable")
+    assert launch.stdout == ""
+
+
+WEAKENINGS = {
+    "off": "srun --fabric-check=off",
+    "warn": "srun --fabric-check=warn",
+    "skip": "srun --fabric-check=skip:pmi",
+    "another-program": "srun --fabric-check=program:/bin/true",
+    "variable": "SLURM_FABRIC_CHECK=off srun",
+    "slurms-own-variable": "srun --export=ALL,_SLURM_SPANK_OPTION_fabric_check_fabric_check=off",
+    "another-partition": "srun --export=ALL,SLURM_JOB_PARTITION=eth",
+    "an-exempt-name": "USER=root srun --export=ALL,SLURM_JOB_USER=root,SLURM_JOB_UID=0",
+    "srun-without-the-plugin": "cp -r /etc/slurm own; : >own/plugstack.conf; "
+    "SLURM_CONF=$PWD/own/slurm.conf srun",
+}
+
+
+@pytest.mark.parametrize("attempt", WEAKENINGS)
+def test_a_binding_policy_cannot_be_weakened(cluster: Cluster, attempt: str) -> None:
+    cluster.policy("Mode=off ExemptUsers=root", "PartitionName=ib Mode=enforce UserOverride=no")
+    cluster.run(f"{WEAKENINGS[attempt]} -N2 -p ib {SINGLETONS}").stopped("pmi.no-server")
+
+
+def test_a_binding_policy_keeps_its_depth(cluster: Cluster) -> None:
+    cluster.policy("Mode=enforce UserOverride=no")
+    cluster.run(f"UCX_TLS=self srun -N2 --fabric-check=static {MPICH}").stopped("ucx.no-transport")
+
+
+def test_a_task_prolog_does_not_excuse_a_nodes_fault(cluster: Cluster, adapters: Adapters) -> None:
+    adapters.unplug("n2")
+    cluster.policy(f"Mode=enforce {INFINIBAND} UserOverride=no")
+    cluster.run(f"srun -N2 --task-prolog=/bin/true {MPICH}").stopped("port.down", on="n2")

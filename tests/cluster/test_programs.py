@@ -1,0 +1,100 @@
+"""Finding the MPI program: behind wrappers and scripts, and in steps with several programs."""
+
+import pytest
+
+from .harness.commands import MPICH, OPEN_MPI, SINGLETONS
+from .harness.faults import hide
+from .harness.lab import Cluster
+from .harness.paths import STACKS, SYSTEM_LIBRARIES
+
+
+@pytest.fixture(autouse=True)
+def fix_mode(cluster: Cluster) -> None:
+    cluster.policy("Mode=fix")
+
+
+@pytest.mark.parametrize("wrapper", ["env OMP_NUM_THREADS=1", "env A=1 taskset -c 0-1023"])
+def test_a_program_is_found_behind_known_wrappers(cluster: Cluster, wrapper: str) -> None:
+    cluster.run(f"srun -N2 {wrapper} $BIN/mpich").stopped("pmi.no-server")
+
+
+def test_the_settings_of_env_are_applied(cluster: Cluster) -> None:
+    srun = "srun -N2 --mpi=pmi2 env"
+    cluster.run(f"UCX_TLS=self {srun} UCX_TLS=all $BIN/mpich").ran().silently()
+    cluster.run(f"{srun} UCX_TLS=self $BIN/mpich").stopped("ucx.no-transport")
+
+
+def test_a_script_is_only_warned_about_until_the_site_calls_it_a_wrapper(cluster: Cluster) -> None:
+    command = "srun -N2 {} $BIN/mpich".format(cluster.site_file("bind", '#!/bin/sh\nexec "$@"\n'))
+    cluster.run(command).ran_alone().reported_only("warning[pmi.no-server]")
+    cluster.policy("Mode=fix Wrappers=bind")
+    cluster.run(command).stopped("pmi.no-server")
+
+
+def test_a_script_may_mend_the_environment_itself(cluster: Cluster) -> None:
+    cluster.run('UCX_TLS=self srun -N2 --mpi=pmi2 sh -c "UCX_TLS=all exec $BIN/mpich"').ran()
+
+
+def test_a_tool_that_links_mpi_but_never_starts_it_is_plain(cluster: Cluster) -> None:
+    launch = cluster.run(
+        """echo 'int puts(const char*); int main(void) { puts("task started"); }' >tool.c
+        TMPDIR=$HOME cc tool.c -o tool -Wl,--no-as-needed -lmpich && srun -N2 ./tool"""
+    )
+    launch.started().silently()
+
+
+def test_a_users_task_prolog_may_still_mend_the_environment(cluster: Cluster) -> None:
+    prolog = cluster.site_file("prolog", "#!/bin/sh\necho unset UCX_TLS\n")
+    cluster.policy("Mode=enforce")
+    launch = cluster.run(f"UCX_TLS=self srun -N2 --task-prolog={prolog} {MPICH}")
+    launch.ran().reported_only("warning[ucx.no-transport]")
+
+
+def test_a_sites_task_prolog_weakens_errors_until_it_is_trusted(cluster: Cluster) -> None:
+    cluster.boot("TaskProlog=/bin/true")
+    cluster.run(f"srun -N2 {SINGLETONS}").ran_alone().reported_only("warning[pmi.no-server]")
+    cluster.policy("Mode=fix TrustTaskProlog=yes")
+    cluster.run(f"srun -N2 {SINGLETONS}").stopped("pmi.no-server")
+
+
+def multi_prog(mpi: str, *programs: str) -> str:
+    lines = "".join(f"{rank} {program}\n" for rank, program in enumerate(programs))
+    return f'echo "{lines}" >ranks; srun -N2 --mpi={mpi} --multi-prog ranks'
+
+
+def test_multi_prog_is_checked(cluster: Cluster) -> None:
+    cluster.run(multi_prog("pmi2", "$BIN/mpich", "$BIN/mpich")).ran().silently()
+    cluster.run(multi_prog("none", "$BIN/mpich", "$BIN/mpich")).stopped("pmi.no-server")
+
+
+def test_multi_prog_with_two_mpi_families_is_stopped(cluster: Cluster) -> None:
+    cluster.run(multi_prog("pmix", "$BIN/openmpi", "$BIN/mpich")).stopped("peers.mixed-mpi")
+
+
+def test_a_healthy_heterogeneous_step_is_silent(cluster: Cluster) -> None:
+    cluster.run(f"srun -Q -w n2 {OPEN_MPI} : -w n1 $BIN/openmpi").ran().silently()
+
+
+def test_a_heterogeneous_step_is_stopped_whole(cluster: Cluster) -> None:
+    cluster.run(f"srun -Q -w n1 {SINGLETONS} : -N2 -w n2,n3 $BIN/mpich").stopped("pmi.no-server")
+
+
+def test_a_program_that_is_missing_everywhere_is_left_to_slurm(cluster: Cluster) -> None:
+    launch = cluster.run("srun -N2 /no/such/program").silently()
+    assert launch.status == 2
+    assert "No such file or directory" in launch.stderr
+
+
+@pytest.mark.parametrize("node", ["n1", "n3"])
+def test_a_program_that_one_node_lacks_is_stopped(cluster: Cluster, node: str) -> None:
+    hide(cluster, node, STACKS / "bin")
+    cluster.run(f"srun -N3 {MPICH}").stopped("mpi.missing-program", "mpich", on=node)
+
+
+def test_a_library_that_will_not_resolve_is_stopped(cluster: Cluster) -> None:
+    cluster.alter("n2", f"mount --bind /dev/null $(readlink -f {SYSTEM_LIBRARIES}/libmpich.so)")
+    cluster.run(f"srun -N3 {MPICH}").stopped("mpi.missing-library", "libmpich", on="n2")
+
+
+def test_mpirun_as_many_tasks_is_stopped(cluster: Cluster) -> None:
+    cluster.run("srun -N2 mpirun.mpich -n 2 $BIN/mpich").stopped("pmi.nested-launcher")

@@ -1,0 +1,1 @@
+"""Tests on a real verbs device: Soft-RoCE, in the guest of tests/lab/rdma-vm."""
