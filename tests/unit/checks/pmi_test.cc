@@ -23,6 +23,16 @@ TEST_F(Checks, IntelMpisWiringFollowsTheMeasuredMatrix) {
   }
 }
 
+TEST_F(Checks, IntelMpisPmi1ClientsNeedAnEvenTaskLayout) {
+  set("SLURM_TASKS_PER_NODE", "34,33(x2)");
+  EXPECT_EQ(found(), "");
+  set("SLURM_TASKS_PER_NODE", "48(x2),4");
+  EXPECT_EQ(found(), "error[pmi.task-layout]");
+  EXPECT_THAT(repairs(), ElementsAre("export I_MPI_NODEMAP_ALGORITHM=pmi_process_mapping"));
+  name_pmi_library(slurm_pmi2);
+  EXPECT_EQ(found(), "");
+}
+
 TEST_F(Checks, IntelMpiWithNoServerIsOfferedTheLibraryThatNeedsNone) {
   facts.launch.server = PmiServer::none;
   EXPECT_EQ(first().headline, "Intel MPI 2021.17 would run as 2 separate one-rank jobs");
@@ -102,6 +112,16 @@ TEST_F(Checks, MpirunAsManyTasksIsAnErrorUnlessEachStaysOnItsNode) {
   facts.program = {ProgramKind::mpirun, {.arguments = {"mpirun", "./app"}, .path = "/bin/mpirun"}};
   EXPECT_EQ(found(), "error[pmi.nested-launcher]");
   set("I_MPI_HYDRA_BOOTSTRAP", "fork");
+  EXPECT_EQ(found(), "");
+}
+
+TEST_F(Checks, IntelMpiOnPmi1MisplacesRanksOnlyIfTheNodesAreUnevenlyFilled) {
+  name_pmi_library(slurm_pmi1);
+  set("SLURM_TASKS_PER_NODE", "3(x2),2");
+  EXPECT_EQ(found(), "");
+  set("SLURM_TASKS_PER_NODE", "48(x2),4");
+  EXPECT_EQ(found(), "error[pmi.task-layout]");
+  name_pmi_library(slurm_pmi2);
   EXPECT_EQ(found(), "");
 }
 

@@ -60,5 +60,12 @@ TEST_F(Checks, AnAbsentInterfaceEndsOpenMpiButOnlyBothersLibfabric) {
   EXPECT_THAT(repairs(), ElementsAre("export OMPI_MCA_btl_tcp_if_include=eth0"));
 }
 
+TEST_F(Checks, AWorkerThatUcxCannotCreateIsAnErrorWithItsReason) {
+  use_infiniband();
+  facts.live.ucx->worker_error = "Input/output error";
+  EXPECT_EQ(found(), "error[ucx.no-worker]");
+  EXPECT_THAT(first().notes, ElementsAre("Input/output error"));
+}
+
 }  // namespace
 }  // namespace fc
