@@ -58,8 +58,7 @@ TEST_F(Deciding, ASilentNodeIsNotComparedAndStopsNothing) {
 TEST_F(Deciding, ASilentNodeRulesOutARepairThatAllMustShare) {
   set("I_MPI_FABRICS", "shm");
   silent = {3};
-  EXPECT_EQ(outcome("Mode=fix"),
-            "stopped error[mpi.shm-only] n[1-3] warning[peers.not-compared] n4");
+  EXPECT_EQ(outcome("Mode=fix"), "stopped error[mpi.shm-only] warning[peers.not-compared] n4");
   EXPECT_EQ(orders.size(), 1);
 }
 
