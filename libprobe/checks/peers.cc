@@ -133,6 +133,10 @@ void offer_common_provider(Finding& finding, const Summary& summary, const Polic
   for (const auto& [provider, holders] : summary.values(trait::offered_provider)) {
     if (holders == summary.nodes && !is_local_provider(provider)) common.push_back(provider);
   }
+  // Intel's libfabric may list only its best provider. The trial will show whether all have these.
+  for (const std::string provider : {"verbs", "tcp"}) {
+    if (!summary.nodes_with(trait::provider, provider).empty()) add_once(common, provider);
+  }
   std::ranges::stable_sort(common, {}, [](const std::string& name) {
     return std::pair(is_tcp_provider(name), name != "tcp");
   });
@@ -150,10 +154,13 @@ void offer_common_provider(Finding& finding, const Summary& summary, const Polic
 
 PlacedFindings compare_nodes(const Summary& summary, const NodeSet& healthy, const Strings& names,
                              const Policy& policy) {
-  Comparison nodes(summary, healthy, names);
   const auto is_on = [&](FindingId id) { return !policy.skips(id.name()); };
-  if (is_on("peers.mixed-mpi") && nodes.require_same(trait::family, "peers.mixed-mpi") != nullptr)
-    return nodes.take();
+  // Faulty nodes count here, since the other library is the likely cause of their faults.
+  Comparison all(summary, summary.nodes, names);
+  if (is_on("peers.mixed-mpi") && all.require_same(trait::family, "peers.mixed-mpi") != nullptr) {
+    return all.take();
+  }
+  Comparison nodes(summary, healthy, names);
   if (is_on("peers.subnet")) nodes.require_shared(trait::subnets, "peers.subnet");
   if (is_on("peers.pkey")) nodes.require_shared(trait::pkeys, "peers.pkey");
   if (is_on("peers.provider")) {

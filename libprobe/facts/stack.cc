@@ -34,7 +34,9 @@ void read_intel(Stack& stack, const Facts& facts) {
   if (!intel_uses_libfabric(facts)) return;
   const std::string_view named = environment.get("I_MPI_OFI_LIBRARY");
   stack.libfabric = map.locate(named.empty() ? libfabric_name : cat(named), mpi);
-  const std::string beside = dir_name(stack.libfabric);
+  std::string beside = dir_name(stack.libfabric);
+  // As a run path of $ORIGIN/. leaves it.
+  if (beside.ends_with("/.")) beside = dir_name(beside);
   for (const std::string& folder : {beside + "/prov", beside}) {
     if (stack.own_provider_folder.empty() && exists(folder + "/libtcp-fi.so")) {
       stack.own_provider_folder = folder;

@@ -85,8 +85,10 @@ std::string help_of(const PlacedFinding& placed, const Strings& names, const Rep
   if (!is_cured_by_excluding(placed, names)) return remedy;
   const std::string hosts = placed.nodes.fold(names);
   if (hosts.size() > max_exclude_text) return remedy;
-  return cat("resubmit with --exclude=", hosts,
-             contains(remedy, "administrator") ? " and " : " or else ", remedy);
+  // No mark follows the hosts, since it would be pasted with them.
+  const std::string resubmit = "resubmit with --exclude=" + hosts;
+  if (remedy.starts_with("an administrator")) return cat(resubmit, " (", remedy, ')');
+  return cat(resubmit, contains(remedy, "administrator") ? " and " : " or else ", remedy);
 }
 
 std::string render_findings(const PlacedFindings& findings, const Strings& names,

@@ -44,17 +44,23 @@ std::string from_hex(std::string_view text) {
 }
 
 void serve_paths(const PathEnd& end, const ProbeRequest& request, Console& console) {
-  const OpenedTransport opened = open_transport(end, request, console);
-  if (!opened) return console.write_line("failed to open an endpoint: " + opened.failure().message);
-  Transport& transport = **opened;
-  console.write_line("address " + transport.address());
+  // One endpoint would answer on the connection that its peer had made, and so would never show
+  // a firewall that only keeps connections out.
+  const OpenedTransport inbound = open_transport(end, request, console);
+  const OpenedTransport outbound = open_transport(end, request, console);
+  for (const OpenedTransport* opened : {&inbound, &outbound}) {
+    if (!*opened)
+      return console.write_line("failed to open an endpoint: " + opened->failure().message);
+  }
+  console.write_line("address " + (*inbound)->address());
   for (;;) {
     const Strings words = split(console.read_line(from_now(Seconds(0.001))).value_or(""), " ");
-    for (const std::string& message : transport.receive()) {
+    (*outbound)->receive();
+    for (const std::string& message : (*inbound)->receive()) {
       console.write_line("got " + printable(before(message, '\0'), small_message));
     }
     if (words.empty()) continue;
-    if (words.front() == "send") send_to_all(transport, end.node, words);
+    if (words.front() == "send") send_to_all(**outbound, end.node, words);
     if (words.front() == "alive?") console.write_line("alive");
   }
 }

@@ -14,7 +14,7 @@ constexpr int socket_type = SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC;
 
 sockaddr* as_generic(sockaddr_in& address) { return reinterpret_cast<sockaddr*>(&address); }
 
-// Each connection carries a small message and then a large one.
+// Each message has its own connection, or the small one would travel in a large packet.
 class TcpTransport final : public Transport {
  public:
   TcpTransport(Fd listener, uint16_t port) : listener_(std::move(listener)), port_(port) {}
@@ -24,11 +24,12 @@ class TcpTransport final : public Transport {
   void send(const std::string& target, Strings messages) override {
     sockaddr_in address{AF_INET, htons(to_number<uint16_t>(after(target, ":")).value_or(0))};
     if (inet_pton(AF_INET, cat(before(target, ':')).c_str(), &address.sin_addr) != 1) return;
-    Fd socket(::socket(AF_INET, socket_type, 0));
-    if (connect(socket.get(), as_generic(address), sizeof address) != 0 && errno != EINPROGRESS) {
-      return;
+    for (std::string& message : messages) {
+      Fd socket(::socket(AF_INET, socket_type, 0));
+      if (connect(socket.get(), as_generic(address), sizeof address) == 0 || errno == EINPROGRESS) {
+        outgoing_.push_back({std::move(socket), std::move(message)});
+      }
     }
-    outgoing_.push_back({std::move(socket), join(messages, "")});
   }
 
   Strings receive() override {
@@ -36,6 +37,7 @@ class TcpTransport final : public Transport {
       if (bytes.empty()) continue;
       const ssize_t count = ::send(socket.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
       if (count > 0) bytes.erase(0, static_cast<size_t>(count));
+      if (bytes.empty()) shutdown(socket.get(), SHUT_WR);
     }
     while (incoming_.size() < max_connections) {
       Fd socket(accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
@@ -53,26 +55,22 @@ class TcpTransport final : public Transport {
     std::string bytes;
   };
 
+  // The sender's shutdown marks the end of a message.
   void read_more(Connection& connection, Strings& arrived) {
-    std::string& bytes = connection.bytes;
-    const size_t had = bytes.size();
-    const size_t missing = small_message + large_message - had;
-    const ssize_t count =
-        missing == 0 ? 0 : recv(connection.socket.get(), block_.data(), missing, 0);
-    if (count <= 0) return;
-    bytes.append(block_.data(), static_cast<size_t>(count));
-    if (had < small_message && bytes.size() >= small_message) {
-      arrived.push_back(bytes.substr(0, small_message));
-    }
-    if (bytes.size() == small_message + large_message)
-      arrived.push_back(bytes.substr(small_message));
+    if (!connection.socket || connection.bytes.size() > large_message) return;
+    const ssize_t count = recv(connection.socket.get(), block_.data(), block_.size(), 0);
+    if (count > 0) connection.bytes.append(block_.data(), static_cast<size_t>(count));
+    if (count != 0) return;
+    const size_t size = connection.bytes.size();
+    if (size == small_message || size == large_message) arrived.push_back(connection.bytes);
+    connection = {};
   }
 
   Fd listener_;
   uint16_t port_;
   std::list<Connection> outgoing_;
   std::list<Connection> incoming_;
-  std::vector<char> block_ = std::vector<char>(small_message + large_message);
+  std::vector<char> block_ = std::vector<char>(large_message);
 };
 
 }  // namespace

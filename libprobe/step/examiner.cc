@@ -8,6 +8,15 @@
 namespace fc {
 namespace {
 
+// Twice what the kernel lets a program start with, unless its stack limit is raised.
+constexpr size_t max_environment_size = 4 * mib;
+
+size_t size_of(const Environment& environment) {
+  size_t total = 0;
+  for (const auto& [name, value] : environment.variables()) total += name.size() + value.size();
+  return total;
+}
+
 Finding not_checked(const char* what, const std::string& why) {
   return make_finding("check.not-checked", {what}).note(why);
 }
@@ -100,6 +109,10 @@ void Examiner::check_binding(const Facts& facts, Findings& findings, Deadline de
 
 Summary Examiner::examine(const std::optional<Repair>& trial, Deadline deadline) {
   if (given_.checks_nothing) return summary_of(given_.known);
+  if (size_of(given_.launch.environment) > max_environment_size) {
+    return summary_of({not_checked("the step was", "its environment is larger than the limit of " +
+                                                       format_size(max_environment_size))});
+  }
   const Repair repair = trial.value_or(Repair{});
   Launch launch = given_.launch;
   launch.environment.apply(repair.variables);

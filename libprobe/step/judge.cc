@@ -91,6 +91,13 @@ PlacedFindings judge(const Summary& summary, const Strings& names, const Policy&
   for (PlacedFinding& placed : differences) {
     if (grade(placed.finding, policy, standing)) findings.push_back(std::move(placed));
   }
+  // No one --mpi suits two families.
+  if (std::ranges::any_of(findings, [](const PlacedFinding& placed) {
+        return placed.finding.id == FindingId("peers.mixed-mpi") &&
+               placed.finding.level == Level::error;
+      })) {
+    std::erase_if(findings, [](const PlacedFinding& p) { return p.finding.id.group() == "pmi"; });
+  }
   // How slowly a job would run is beside the point while its nodes cannot talk at all.
   if (has_error(findings)) {
     std::erase_if(findings, [](const PlacedFinding& placed) {

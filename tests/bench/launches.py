@@ -164,11 +164,12 @@ def node(rounds: int) -> None:
     for _ in range(rounds * 5):
         for command, taken in zip(commands, times):
             start = time.perf_counter()
-            _, status = os.waitpid(os.posix_spawn(command[0], command, {}, file_actions=silence), 0)
+            pid = os.posix_spawn(command[0], command, os.environ, file_actions=silence)
+            _, status = os.waitpid(pid, 0)
             taken.append(time.perf_counter() - start)
             if status != 0:
                 raise RuntimeError(f"{command} failed")
-    bash, ours = map(statistics.median, times)
+    bash, ours = (statistics.median(taken) for taken in times)
     show("fabric-check node", f"{ours / bash:5.2f} times `bash -c :`, {bash * 1000:.2f} ms")
 
 

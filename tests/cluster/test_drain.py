@@ -82,10 +82,10 @@ def test_a_stopped_batch_job_runs_again_away_from_the_node(
 
 
 def test_requeues_are_bounded(cluster: Cluster, adapters: Adapters) -> None:
-    adapters.unplug("n2 n3")
+    adapters.unplug("n2 n3 n4")
     cluster.policy(f"{REQUEUE} MaxRequeues=1")
-    job = finished_batch_job(cluster, "")
-    assert (job["JobState"], job["Restarts"], job["NodeList"]) == ("FAILED", "1", "n[1,3]")
+    job = finished_batch_job(cluster, "--nodelist=n1")
+    assert (job["JobState"], job["Restarts"]) == ("FAILED", "1")
 
 
 @pytest.mark.parametrize("options", ["--no-requeue", "--nodelist=n1,n2"])

@@ -19,6 +19,7 @@ class Fault:
     finding: str
     # What the report must name.
     cause: str
+    world: int = 2
 
 
 def intel_with(library: str, mpi: str) -> str:
@@ -34,6 +35,9 @@ REPAIRABLE = {
     ),
     "pmi-library-of-another-cluster": Fault(
         intel_with("/opt/old/libpmix.so", "pmix"), "pmi.bad-library", "/opt/old/libpmix.so"
+    ),
+    "uneven-task-layout": Fault(
+        f"intel 17; srun -N2 -n4 {INTEL}", "pmi.task-layout", "I_MPI_NODEMAP_ALGORITHM", world=4
     ),
     "intel-shm-across-nodes": Fault(
         f"intel 17; I_MPI_FABRICS=shm srun -N2 {INTEL}", "mpi.shm-only", "I_MPI_FABRICS"
@@ -73,8 +77,9 @@ FATAL = {
 
 def assert_breaks_unchecked(cluster: Cluster, command: str) -> None:
     cluster.policy("Mode=off")
-    # Otherwise the ranks that survive would wait for those that did not.
-    launch = cluster.run(f"export SLURM_KILL_BAD_EXIT=1; ulimit -c 0; {command}")
+    # Some faults make the ranks hang, and those that survive would wait for those that did not.
+    deadline = 'srun() { timeout 5 srun -K "$@"; }'
+    launch = cluster.run(f"{deadline}; ulimit -c 0; {command}")
     assert launch.tasks_started > 0
     assert set(launch.worlds) <= {1}
 
@@ -83,7 +88,7 @@ def assert_stopped_then_repaired(cluster: Cluster, fault: Fault, policy: str = "
     cluster.policy(f"Mode=enforce {policy}")
     cluster.run(fault.command).stopped(fault.finding, fault.cause)
     cluster.policy(f"Mode=fix {policy}")
-    cluster.run(fault.command).ran().reported(f"fixed[{fault.finding}]", fault.cause)
+    cluster.run(fault.command).ran(fault.world).reported(f"fixed[{fault.finding}]", fault.cause)
 
 
 @pytest.mark.parametrize("name", REPAIRABLE)
@@ -118,7 +123,7 @@ def test_static_depth_does_not_judge_what_only_a_probe_can_see(cluster: Cluster)
 
 def test_a_full_dev_shm_is_stopped(cluster: Cluster) -> None:
     cluster.alter("n2", "mount -o remount,size=64k /dev/shm")
-    command = f"intel 17; srun -N2 -n4 {INTEL}"
+    command = f"intel 17; srun -N2 --ntasks-per-node=2 {INTEL}"
     assert_breaks_unchecked(cluster, command)
     cluster.policy("Mode=enforce")
     cluster.run(command).stopped("shm.too-small", "/dev/shm", on="n2")

@@ -44,10 +44,10 @@ def test_200_steps_at_once_each_get_their_own_verdict(cluster: Cluster, adapters
 def test_two_jobs_on_the_same_nodes_do_not_cross(cluster: Cluster, gate: Gate) -> None:
     cluster.policy("Mode=fix")
     gate.in_helper("n2")
-    healthy = cluster.start(f"srun -w n1,n2 {MPICH}")
+    healthy = cluster.start(f"srun -w n1,n2 --mem=1G {MPICH}")
     gate.wait_until_reached()
     # This one needs no probe, so its whole exchange happens while the other's is open.
-    doomed = cluster.run(f"srun -w n1,n2 --fabric-check=static {SINGLETONS}")
+    doomed = cluster.run(f"srun -w n1,n2 --mem=1G --fabric-check=static {SINGLETONS}")
     doomed.stopped("pmi.no-server")
     gate.open()
     cluster.finish(healthy).ran().silently()

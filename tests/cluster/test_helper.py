@@ -85,12 +85,14 @@ def test_killing_the_probing_agent_lets_the_step_run(cluster: Cluster, gate: Gat
 def test_killing_the_probing_task_frees_the_others(cluster: Cluster, gate: Gate, node: str) -> None:
     cluster.policy("Mode=fix Timeout=5")
     gate.in_helper(node)
-    srun = cluster.start(f"srun -N2 -n4 --mpi=pmi2 --fabric-check=program:$BIN/mpich {SCRIPT}")
+    # Slurm may drop the output of a step in which a task was killed.
+    script = "sh -c 'touch ran-$SLURM_PROCID'"
+    srun = cluster.start(f"srun -N2 -n4 --mpi=pmi2 --fabric-check=program:$BIN/mpich {script}")
     gate.wait_until_reached()
     tasks = ",".join(map(str, gate.waiting_tasks(node)))
     # Only the probing task has a child.
     cluster.root(f"kill -KILL $(ps -o ppid= --ppid {tasks} | head -1)")
     launch = cluster.finish(srun)
-    assert (launch.status, launch.tasks_started) == (128 + 9, 3)
+    assert (launch.status, len(list(cluster.home.glob("ran-*")))) == (128 + 9, 3)
     assert len(launch.findings) <= 1
     cluster.wait_until_quiet()

@@ -30,6 +30,16 @@ def test_the_file_overrides_plugstack_arguments(cluster: Cluster) -> None:
     cluster.run(DOOMED).stopped("pmi.no-server")
 
 
+def test_plugstack_arguments_outlive_a_bad_file_only_if_they_do_not_name_it(
+    cluster: Cluster,
+) -> None:
+    cluster.policy("Mdoe=off")
+    cluster.plugstack(cluster.plugin_line("Mode=enforce"))
+    cluster.run(DOOMED).stopped("pmi.no-server")
+    cluster.plugstack(cluster.plugin_line(f"Mode=enforce config={POLICY_PATH}"))
+    cluster.run(DOOMED).ran_alone().reported_only("warning[check.bad-policy]")
+
+
 def test_the_emergency_switch_beats_the_option(cluster: Cluster) -> None:
     cluster.policy("Mode=enforce Disable=yes")
     cluster.run(f"srun -N2 --fabric-check=enforce {SINGLETONS}").ran_alone().silently()

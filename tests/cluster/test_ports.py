@@ -68,7 +68,7 @@ def test_an_adapter_that_verbs_cannot_see_breaks_the_promise(cluster: Cluster) -
 
 
 def test_silent_tcp_is_an_error_only_where_rdma_is_promised(cluster: Cluster) -> None:
-    cluster.policy("Mode=fix Skip=verbs", "PartitionName=ib Fabric=infiniband")
+    cluster.policy("Mode=fix Skip=verbs.no-device", "PartitionName=ib Fabric=infiniband")
     cluster.run(f"srun -N2 {MPICH}").ran().reported_only("warning[net.silent-tcp]", "mlx5_0")
     cluster.run(f"srun -N2 -p ib {MPICH}").stopped("net.silent-tcp", "mlx5_0")
 

@@ -82,10 +82,19 @@ def test_a_damaged_program_is_left_to_the_kernel(cluster: Cluster) -> None:
 def test_a_huge_environment_and_command_line_are_still_checked(cluster: Cluster) -> None:
     cluster.policy("Mode=fix")
     launch = cluster.run(
-        "for i in 1 2 3 4; do export UCX_PAD$i=$(printf %100000s x); done\n"
+        "for i in 1 2 3 4; do export UCX_PAD$i=$(printf %0100000d 1); done\n"
         f"srun -N2 {SINGLETONS} $(seq 5000)"
     )
     launch.stopped("pmi.no-server")
+
+
+def test_an_environment_past_the_limit_runs_unchecked(cluster: Cluster) -> None:
+    cluster.policy("Mode=fix")
+    launch = cluster.run(
+        "ulimit -Ss hard; pad=$(printf %0100000d 1)\n"
+        f"for i in {{1..45}}; do export PAD$i=$pad; done; srun -N2 {SCRIPT}"
+    )
+    launch.started().reported_only("warning[check.not-checked]", "limit of 4 MiB")
 
 
 def test_users_cannot_reach_the_cache(cluster: Cluster) -> None:

@@ -72,7 +72,7 @@ def test_multi_prog_with_two_mpi_families_is_stopped(cluster: Cluster) -> None:
 
 
 def test_a_healthy_heterogeneous_step_is_silent(cluster: Cluster) -> None:
-    cluster.run(f"srun -Q -w n2 {OPEN_MPI} : -w n1 $BIN/openmpi").ran().silently()
+    cluster.run(f"srun -Q -w n2 {MPICH} : -w n1 $BIN/mpich").ran().silently()
 
 
 def test_a_heterogeneous_step_is_stopped_whole(cluster: Cluster) -> None:
