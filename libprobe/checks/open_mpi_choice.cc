@@ -66,7 +66,8 @@ std::optional<bool> has_usable_mtl(const Facts& facts) {
   }
   if (!facts.open_mpi.allows("mtl", "ofi") || !libfabric_could_matter(facts)) return false;
   if (!facts.live.ofi || !facts.live.ofi->load_error.empty()) return std::nullopt;
-  return !facts.live.ofi->provider.empty();
+  // It asks for one that also reaches other nodes.
+  return !facts.live.ofi->provider.empty() && !is_local_provider(facts.live.ofi->provider);
 }
 
 bool is_listed(const Interface& interface, const std::string& entry, bool by_prefix) {

@@ -44,6 +44,10 @@ void follow_ucx(Route& route, const Facts& facts, const UcxAnswer& ucx) {
   for (const std::string& name : route.possible_interfaces) {
     if (speed(name) == best && route.interfaces.size() < 2) route.interfaces.push_back(name);
   }
+  // UCX 1.13 connects the second one however slow it is.
+  if (route.possible_interfaces.size() == 2 && Version::parse(ucx.version) < Version{1, 14}) {
+    route.interfaces = route.possible_interfaces;
+  }
 }
 
 void follow_ofi(Route& route, const Facts& facts, const OfiAnswer& ofi) {

@@ -46,17 +46,20 @@ std::string load_error_of(const std::string& provider) {
 
 }  // namespace
 
-Libfabric::Libfabric(const OfiRequest& request) : library_(request.library) {
+Libfabric::Libfabric(const OfiRequest& request, bool opens_endpoint) : library_(request.library) {
   answer_.load_error = library_.error();
   if (!library_) return;
   refuse_to_load(request.needless_files);
   const uint32_t version = FUNCTION_OF(library_, fi_version)();
   answer_.version = cat(FI_MAJOR(version), '.', FI_MINOR(version));
-  if (fi_info* info = select(request)) {
-    open(info);
-  } else {
+  fi_info* info = select(request);
+  if (info == nullptr) {
     explain_absence(request);
+    return;
   }
+  answer_.provider = core_name(info);
+  if (info->domain_attr->name != nullptr) answer_.domain = info->domain_attr->name;
+  if (opens_endpoint || is_tcp_provider(answer_.provider)) open(info);
 }
 
 fi_info* Libfabric::get_info(uint64_t flags, const fi_info* hints) const {
@@ -112,8 +115,6 @@ void Libfabric::explain_absence(const OfiRequest& request) {
 }
 
 void Libfabric::open(fi_info* info) {
-  answer_.provider = core_name(info);
-  if (info->domain_attr->name != nullptr) answer_.domain = info->domain_attr->name;
   const auto succeeds = [&](const char* call, int status) {
     if (status != 0) {
       answer_.endpoint_error = cat(call, ": ", FUNCTION_OF(library_, fi_strerror)(-status));

@@ -14,11 +14,11 @@ namespace fc {
 
 class Libfabric {
  public:
-  explicit Libfabric(const OfiRequest& request);
+  explicit Libfabric(const OfiRequest& request, bool opens_endpoint = true);
 
   const OfiAnswer& answer() const { return answer_; }
   // These exist only if the endpoint was opened.
-  bool is_open() const { return !answer_.provider.empty() && answer_.endpoint_error.empty(); }
+  bool is_open() const { return endpoint_ && answer_.endpoint_error.empty(); }
   fid_ep* endpoint() const { return endpoint_.get(); }
   fid_av* addresses() const { return addresses_.get(); }
   fid_cq* completions() const { return completions_.get(); }

@@ -35,15 +35,20 @@ void run_probes(const ProbeRequest& request, const Console& console) {
     facts.verbs = probe_verbs(request);
     report();
   }
+  // Under such a limit, a UCX worker would retry its first registration for ever.
+  const bool can_register =
+      !facts.verbs || std::ranges::none_of(facts.verbs->devices, [](const VerbsDevice& device) {
+        return device.refused_bytes == registration_at_start;
+      });
   std::string ucx = request.ucx_library;
   if (!request.ofi.library.empty()) {
-    facts.ofi = Libfabric(request.ofi).answer();
+    facts.ofi = Libfabric(request.ofi, can_register).answer();
     report();
     // By now the provider has loaded its UCX under this name, and has set UCX's variables.
     if (runs_on_ucx(facts.ofi->provider) && !request.skip_ucx) ucx = "libucp.so.0";
   }
   if (!ucx.empty()) {
-    facts.ucx = Ucx(ucx, console).answer();
+    facts.ucx = Ucx(ucx, console, can_register).answer();
     report();
   }
   if (!request.pmix_library.empty()) facts.pmix = probe_pmix(request.pmix_library);

@@ -21,7 +21,7 @@ uint64_t mapped_shm() {
 
 }  // namespace
 
-Ucx::Ucx(const std::string& path, const Console& console) : library_(path) {
+Ucx::Ucx(const std::string& path, const Console& console, bool creates_worker) : library_(path) {
   answer_.load_error = library_.error();
   if (!library_) return;
   answer_.version = FUNCTION_OF(library_, ucp_get_version_string)();
@@ -36,7 +36,7 @@ Ucx::Ucx(const std::string& path, const Console& console) : library_(path) {
   answer_.context_error = error_of(start(context_, false));
   if (context_) {
     answer_.resources = resources_of(context_.get());
-    answer_.worker_error = error_of(create_worker());
+    if (creates_worker) answer_.worker_error = error_of(create_worker());
   }
   answer_.unfiltered = answer_.resources;
   if (context_ && transports == nullptr && getenv("UCX_NET_DEVICES") == nullptr) return;

@@ -13,7 +13,7 @@ namespace fc {
 
 class Ucx {
  public:
-  Ucx(const std::string& path, const Console& console);
+  Ucx(const std::string& path, const Console& console, bool creates_worker = true);
 
   const UcxAnswer& answer() const { return answer_; }
   const Library& library() const { return library_; }

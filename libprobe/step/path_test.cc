@@ -9,8 +9,10 @@
 namespace fc {
 namespace {
 
-// Long enough for one lost packet to be sent again, and well below the step's Timeout.
+// Long enough for one lost packet to be sent again. A site with a very long Timeout has slow nodes,
+// and gets a share of that.
 constexpr Seconds path_deadline{3};
+constexpr double path_share = 0.05;
 constexpr size_t max_targets = 16;
 
 // The paths on which one neighbour's messages have arrived.
@@ -36,7 +38,8 @@ Result<std::string> PathTest::open_endpoint(Deadline deadline) {
   ProbePlan plan = plan_probes(*facts_, given_.policy);
   Strings command{given_.helper_path, "connect", cat(given_.index), "tcp",
                   facts_->open_mpi.value_of({"btl_tcp_port_min_v4"}, "0")};
-  if (route.api == Route::Api::ucx || (route.api == Route::Api::ofi && facts_->live.ofi)) {
+  const bool is_known = route.network != Route::Network::unknown;
+  if (is_known && (route.api == Route::Api::ucx || route.api == Route::Api::ofi)) {
     command[3] = route.api == Route::Api::ucx ? "ucx" : "ofi";
     transport_ = route.api == Route::Api::ucx ? "UCX" : "libfabric";
     // By default UCX blocks in connect(), and one dead path would hold up all the others.
@@ -106,7 +109,7 @@ NodeSet PathTest::trade_addresses(const NodeSet& neighbours, const std::string& 
   return ready;
 }
 
-std::optional<Failure> PathTest::listen(const NodeSet& peers, Deadline deadline, Summary& summary) {
+std::optional<Failure> PathTest::listen(const NodeSet& peers, Seconds wait, Summary& summary) {
   std::map<NodeIndex, Arrivals> arrivals;
   for (const NodeIndex peer : peers.nodes()) arrivals[peer] = {};
   const auto read_until = [&](Deadline until, const auto& is_done) -> std::optional<Failure> {
@@ -124,13 +127,13 @@ std::optional<Failure> PathTest::listen(const NodeSet& peers, Deadline deadline,
     }
     return std::nullopt;
   };
-  read_until(deadline, [&](const std::string&) {
+  read_until(from_now(wait), [&](const std::string&) {
     return std::ranges::all_of(arrivals, [](const auto& entry) { return entry.second.is_whole(); });
   });
   // Silence counts against a path only if our own end was sending and listening all along.
   helper_->write_line("alive?");
   if (auto failure =
-          read_until(from_now(Seconds(1)), [](const std::string& text) { return text == "alive"; }))
+          read_until(from_now(wait / 2), [](const std::string& text) { return text == "alive"; }))
     return failure;
   for (const auto& [from, got] : arrivals) {
     if (!got.is_whole())
@@ -140,15 +143,15 @@ std::optional<Failure> PathTest::listen(const NodeSet& peers, Deadline deadline,
 }
 
 Summary PathTest::run(const NodeSet& neighbours, Seconds window) {
+  window = std::max(window, Seconds(0));
   Summary summary;
   summary.nodes = {given_.index};
   if (facts_ != nullptr) summary.add_trait(trait::kind, name_of(facts_->program.kind));
   const Deadline ready_by = from_now(window * 0.2);
   const auto address = open_endpoint(ready_by);
   const NodeSet peers = trade_addresses(neighbours, address ? *address : "", ready_by);
-  const auto failure =
-      address ? listen(peers, from_now(std::min(path_deadline, window * 0.25)), summary)
-              : address.failure();
+  const Seconds wait = std::clamp(path_deadline, window * path_share, window * 0.2);
+  const auto failure = address ? listen(peers, wait, summary) : address.failure();
   if (!failure) {
     // Empty if a neighbour was late, and so was never sent to.
     summary.add_trait(trait::paths_tested, transport_);

@@ -21,7 +21,7 @@ class PathTest {
   Result<std::string> open_endpoint(Deadline deadline);
   NodeSet trade_addresses(const NodeSet& neighbours, const std::string& address, Deadline deadline);
   std::string targets_for(const std::string& address) const;
-  std::optional<Failure> listen(const NodeSet& peers, Deadline deadline, Summary& summary);
+  std::optional<Failure> listen(const NodeSet& peers, Seconds wait, Summary& summary);
 
   const Examination& given_;
   const Facts* facts_;

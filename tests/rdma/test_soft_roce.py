@@ -16,7 +16,7 @@ PORT = "/sys/class/infiniband/rxe0/ports/1"
 
 
 def packets_sent(cluster: Cluster) -> int:
-    return int(cluster.root(f"cat {PORT}/hw_counters/sent_pkts"))
+    return int(cluster.outside(f"cat {PORT}/hw_counters/sent_pkts"))
 
 
 def assert_repaired_over_verbs(cluster: Cluster, command: str) -> None:
