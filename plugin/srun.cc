@@ -86,7 +86,11 @@ void pass_on_srun_options(spank_t spank) {
   };
   Strings words;
   if (is_given("SLURM_TASK_PROLOG", {"--task-p"})) words.emplace_back(task_prolog_word);
-  if (is_given("SLURM_KILL_BAD_EXIT", {"-K", "--kill"})) words.emplace_back(kill_word);
+  // Since 23.02, slurmstepd is not told this setting.
+  if (is_given("SLURM_KILL_BAD_EXIT", {"-K", "--kill"}) ||
+      read_slurm_settings().kills_on_bad_exit) {
+    words.emplace_back(kill_word);
+  }
   if (!words.empty()) setenv(srun_options_variable, join(words, ",").c_str(), 1);
 }
 

@@ -131,7 +131,7 @@ std::optional<Step> read_step(spank_t spank, const Strings& plugin_arguments, bo
   step.in_container = in_container;
   step.has_task_prolog = has(srun_options, task_prolog_word) ||
                          (step.slurm.has_task_prolog && !step.policy.trust_task_prolog);
-  step.kills_on_bad_exit = has(srun_options, kill_word) || step.slurm.kills_on_bad_exit;
+  step.kills_on_bad_exit = has(srun_options, kill_word);
   return step;
 }
 

@@ -157,13 +157,13 @@ void SitePolicy::add_error(std::string error) {
 }
 
 Policy SitePolicy::resolve(std::string_view partition, std::string_view node) const {
-  using Level = Line::Level;
   Policy policy;
-  for (const Level level : {Level::defaults, Level::partition, Level::node}) {
-    const std::string_view name = level == Level::node ? node : partition;
+  for (const auto level : {Line::Level::defaults, Line::Level::partition, Line::Level::node}) {
+    const std::string_view name = level == Line::Level::node ? node : partition;
     for (const Line& line : lines_) {
       if (line.level != level) continue;
-      if (level != Level::defaults && !has(line.partitions, name) && !line.nodes.contains(name)) {
+      if (level != Line::Level::defaults && !has(line.partitions, name) &&
+          !line.nodes.contains(name)) {
         continue;
       }
       for (const auto& [key, value] : line.values) key->read(policy, value);
