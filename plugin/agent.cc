@@ -1,5 +1,7 @@
 #include "agent.h"
 
+#include <fcntl.h>
+#include <malloc.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -30,6 +32,16 @@ void end_with_the_task(pid_t task) {
     end_all_children();
     _exit(1);
   });
+}
+
+// Each of these would otherwise cost milliseconds in every step.
+void make_room() {
+  // Once there are threads, the kernel waits for a grace period to enlarge the descriptor table.
+  constexpr int high_descriptor = 255;
+  const Fd high(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, high_descriptor));
+  // Symbol tables are read one after another, and can use the same pages.
+  mallopt(M_MMAP_THRESHOLD, 4 * mib);
+  mallopt(M_TRIM_THRESHOLD, 16 * mib);
 }
 
 // With an `excuse`, the node takes part but checks nothing.
@@ -68,6 +80,7 @@ std::optional<int> run_process(const Assignment& given, const std::string& excus
   if (agent == 0) {
     try {
       static_cast<void>(signal(SIGPIPE, SIG_IGN));
+      make_room();
       end_with_the_task(task);
       take_part(given, excuse);
       end_all_children();

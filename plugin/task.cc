@@ -40,32 +40,22 @@ std::string helper_path() {
   return real_path(cat(dir_name(real_path(plugin.dli_fname)), '/', HELPER_FROM_PLUGIN));
 }
 
-struct Glance {
-  Launch launch;
-  // All nodes can tell alike whether to skip, only if they all run one program.
-  std::optional<ProgramKind> common_kind;
-};
-
-Glance glance_at(Launch launch, const Step& step, Deadline deadline) {
-  if (step.is_batch() || step.in_container || launch.commands.empty()) return {launch, {}};
-  const auto given = std::make_shared<const Launch>(std::move(launch));
-  auto glance = result_before(deadline, [given, policy = step.policy] {
-    Glance seen{*given, {}};
-    if (!expand_multi_prog(seen.launch)) {
-      seen.common_kind = kind_at_a_glance(given->commands.front(), given->environment, policy);
-    }
-    return seen;
-  });
-  if (!glance) return {*given, {}};
-  if (step.is_heterogeneous) glance->common_kind.reset();
-  return std::move(*glance);
+// Nothing unless all nodes run one program, since only then can they tell alike whether to skip.
+// It needs no deadline: a read that blocks here would block the program's own start.
+std::optional<ProgramKind> common_kind(Launch& launch, const Step& step) {
+  if (step.is_batch() || step.in_container || launch.commands.empty() ||
+      expand_multi_prog(launch) || step.is_heterogeneous) {
+    return std::nullopt;
+  }
+  return kind_at_a_glance(launch.commands.front(), launch.environment, step.policy);
 }
 
 void check_node(spank_t spank, const Step& step, const Board& board, int channel,
                 const Memlock& own_limit) {
   const Deadline started = Clock::now();
   const Seconds timeout(step.policy.timeout);
-  auto [launch, kind] = glance_at(read_launch(spank, step, own_limit), step, from_now(timeout / 4));
+  Launch launch = read_launch(spank, step, own_limit);
+  const std::optional<ProgramKind> kind = common_kind(launch, step);
   if (step.is_batch() && launch.memlock.soft >= launch.memlock.ceiling) return;
   const bool is_skipped = kind == ProgramKind::plain && !step.policy.asked_by_name;
   // Even then, one node says that the policy is bad.

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <spawn.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -120,6 +121,9 @@ std::string Child::finish() {
 
 std::optional<int> reap(pid_t pid, Deadline deadline) {
   using std::chrono::microseconds;
+  // Where the kernel has no such descriptor, the loop below does all the waiting.
+  const Fd process(pid > 0 ? static_cast<int>(syscall(SYS_pidfd_open, pid, 0)) : -1);
+  if (process) wait_readable(process.get(), deadline);
   for (microseconds pause(50);; pause = std::min(pause + pause / 4, microseconds(10'000))) {
     int status = 0;
     const pid_t ended = waitpid(pid, &status, WNOHANG);

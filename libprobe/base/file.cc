@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -20,6 +21,19 @@ void Fd::close() {
   const int saved = errno;
   ::close(std::exchange(fd_, -1));
   errno = saved;
+}
+
+MappedBytes::MappedBytes(const Fd& file, uint64_t offset, size_t size) {
+  const size_t skipped = offset % static_cast<size_t>(getpagesize());
+  const void* start = mmap(nullptr, skipped + size, PROT_READ, MAP_PRIVATE, file.get(),
+                           static_cast<off_t>(offset - skipped));
+  if (start == MAP_FAILED) return;
+  mapped_ = {static_cast<const char*>(start), skipped + size};
+  skipped_ = skipped;
+}
+
+MappedBytes::~MappedBytes() {
+  if (!mapped_.empty()) munmap(const_cast<char*>(mapped_.data()), mapped_.size());
 }
 
 Fd open_regular(const std::string& path) {

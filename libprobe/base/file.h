@@ -31,6 +31,23 @@ class Fd {
   int fd_ = -1;
 };
 
+// A part of a file, mapped. For megabytes that are only searched, it costs less than a copy.
+class MappedBytes {
+ public:
+  MappedBytes() = default;
+  // The part must lie within the file. It is empty if it cannot be mapped.
+  MappedBytes(const Fd& file, uint64_t offset, size_t size);
+  MappedBytes(const MappedBytes&) = delete;
+  MappedBytes& operator=(const MappedBytes&) = delete;
+  ~MappedBytes();
+
+  std::string_view view() const { return mapped_.substr(skipped_); }
+
+ private:
+  std::string_view mapped_;
+  size_t skipped_ = 0;
+};
+
 // The outcome of reading a file. Absent is kept apart from unreadable.
 struct FileText {
   enum class Status { read, absent, unreadable };

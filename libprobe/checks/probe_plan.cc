@@ -51,6 +51,16 @@ void plan_ofi(OfiRequest& ofi, const Facts& facts) {
     ofi.needless_files.emplace_back("libpsmx2-fi.so");
   if (!has_technology(ports, Technology::efa) && !contains(named, "efa"))
     ofi.needless_files.emplace_back("libefa-fi.so");
+  if (!ports.empty()) return;
+  if (!contains(named, "verbs")) {
+    ofi.needless_files.insert(ofi.needless_files.end(),
+                              {"libverbs-fi.so", "libverbs-1.1-fi.so", "libverbs-1.12-fi.so"});
+  }
+  // Intel MPI keeps psm3 off plain Ethernet, unless this variable says otherwise.
+  if (facts.is_family(MpiFamily::intel) && !environment.has("PSM3_HAL") &&
+      !contains(named, "psm3")) {
+    ofi.needless_files.emplace_back("libpsm3-fi.so");
+  }
 }
 
 void plan_verbs(ProbeRequest& request, const Facts& facts, const Policy& policy) {

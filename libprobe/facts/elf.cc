@@ -110,15 +110,17 @@ void ElfFile::for_each_symbol(const std::function<void(const Symbol&)>& visit) c
 
 std::string ElfFile::text_at(uint64_t address) const { return read_text(offset_of(address)); }
 
-std::string ElfFile::constants(uint64_t at_least) const {
+MappedBytes ElfFile::constants(uint64_t at_least) const {
   if (size_ < at_least) return {};
   const std::vector<Elf64_Shdr> all = sections();
   if (header_.e_shstrndx >= all.size()) return {};
   const Elf64_Shdr& name_table = all[header_.e_shstrndx];
   const std::string names = read_bytes(name_table.sh_offset, name_table.sh_size);
   for (const Elf64_Shdr& section : all) {
-    if (text_in(names, section.sh_name) == ".rodata" && section.sh_size >= at_least) {
-      return read_bytes(section.sh_offset, section.sh_size);
+    if (text_in(names, section.sh_name) == ".rodata" && section.sh_size >= at_least &&
+        section.sh_offset < size_) {
+      return {file_, section.sh_offset,
+              std::min({section.sh_size, size_ - section.sh_offset, max_table})};
     }
   }
   return {};

@@ -36,7 +36,7 @@ class ElfFile {
   // The NUL-terminated text at a virtual address.
   std::string text_at(uint64_t address) const;
   // The section of read-only data, up to 64 MiB of it; empty if it is smaller than `at_least`.
-  std::string constants(uint64_t at_least = 0) const;
+  MappedBytes constants(uint64_t at_least = 0) const;
 
  private:
   explicit ElfFile(Fd file) : file_(std::move(file)) {}

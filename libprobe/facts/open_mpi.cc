@@ -44,10 +44,11 @@ std::string configuration_folder(const Program& program) {
                               : dir_name(dir_name(real_path(program.mpi->path))) + "/etc";
   const LoadedObject* opal = program.link_map->find("libopen-pal");
   if (has_file(in_prefix) || opal == nullptr) return in_prefix;
-  const std::string constants = opal->elf.constants();
+  const MappedBytes mapped = opal->elf.constants();
+  const std::string_view constants = mapped.view();
   for (size_t at = constants.find("/etc"); at != std::string::npos;
        at = constants.find("/etc", at + 1)) {
-    std::string folder = constants.c_str() + (constants.rfind('\0', at) + 1);
+    std::string folder(before(constants.substr(constants.rfind('\0', at) + 1, 4 * kib), '\0'));
     if (folder.starts_with('/') && has_file(folder)) return folder;
   }
   return in_prefix;

@@ -26,9 +26,9 @@ bool is_interpreter_name(std::string_view name) {
                           "conda", "uv",   "gdb",   "busybox", "spack", "pixi",   "micromamba"});
 }
 
-bool calls_initialiser(const LoadedObject& object) {
+bool calls_initialiser(const ElfFile& elf) {
   bool calls = false;
-  object.elf.for_each_symbol([&](const ElfFile::Symbol& symbol) {
+  elf.for_each_symbol([&](const ElfFile::Symbol& symbol) {
     calls = calls || (!symbol.is_defined && is_mpi_initialiser(symbol.name));
   });
   return calls;
@@ -49,9 +49,9 @@ std::optional<MpiLibrary> identify_linked(const LinkMap& map) {
 }
 
 std::optional<MpiLibrary> identify_static(const LoadedObject& program) {
-  const std::string constants = program.elf.constants(smallest_static_mpi);
-  if (!contains(constants, "MPI_Init")) return std::nullopt;
-  MpiLibrary mpi = identify_mpi_by_marks(constants);
+  const MappedBytes constants = program.elf.constants(smallest_static_mpi);
+  if (!contains(constants.view(), "MPI_Init")) return std::nullopt;
+  MpiLibrary mpi = identify_mpi_by_marks(constants.view());
   mpi.path = program.path;
   return mpi.family == MpiFamily::unknown ? std::nullopt : std::optional(mpi);
 }
@@ -79,6 +79,11 @@ void link(Program& program, const std::string& path, std::optional<Deadline> dea
 
 ProgramKind classify_file(Program& program, const std::string& path,
                           std::optional<Deadline> deadline) {
+  // At a glance, the usual MPI program is known without opening any library.
+  if (const auto elf = deadline ? std::nullopt : ElfFile::open(path);
+      elf && std::ranges::any_of(elf->needed(), is_mpi_library_name) && calls_initialiser(*elf)) {
+    return ProgramKind::mpi;
+  }
   link(program, path, deadline);
   if (!program.link_map) return ProgramKind::opaque;
   const LinkMap& map = *program.link_map;
@@ -91,9 +96,10 @@ ProgramKind classify_file(Program& program, const std::string& path,
       // A named library, such as libmpi itself behind mpi4py, is taken at the user's word.
       const bool is_first = &object == &objects.front();
       if (is_mpi_library_name(object.name)) return is_first && contains(object.name, ".so");
-      return calls_initialiser(object);
+      return calls_initialiser(object.elf);
     });
-    if (initialises || calls_initialiser(objects.front())) program.mpi = identify_linked(map);
+    if (initialises && !deadline) return ProgramKind::mpi;
+    if (initialises || calls_initialiser(objects.front().elf)) program.mpi = identify_linked(map);
   } else {
     program.mpi = identify_static(objects.front());
   }

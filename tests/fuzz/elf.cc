@@ -19,7 +19,7 @@ void elf(std::string_view input) {
     require(symbol.name.size() < input.size(), "a symbol's name lies within the file");
     is_mpi_initialiser(symbol.name);
   });
-  require(object->constants().size() <= input.size(), "the constants lie within the file");
+  require(object->constants().view().size() <= input.size(), "the constants lie within the file");
   const MpiLibrary mpi = identify_mpi(*object, "libmpi.so");
   require_printable(mpi.name());
   mpi.version();
