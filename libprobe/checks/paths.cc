@@ -126,6 +126,28 @@ void check_addresses(const Summary& summary, const Strings& names, PlacedFinding
   out.push_back({std::move(finding), nodes});
 }
 
+void check_networks(const Summary& summary, const Strings& names, PlacedFindings& out) {
+  for (const auto& [subnet, users] : summary.values(trait::used_subnet)) {
+    NodeSet cut_off;
+    for (const auto& [reachable, nodes] : summary.values(trait::reachable_subnets)) {
+      if (!has(split(reachable, ","), subnet)) cut_off |= nodes;
+    }
+    if (cut_off.empty()) continue;
+    PlacedFinding placed{make_finding("peers.network"), {}};
+    if (cut_off.size() != users.size())
+      placed.nodes = cut_off.size() < users.size() ? cut_off : users;
+    placed.odd_one_out = true;
+    placed.finding.from_probe = true;
+    placed.finding.note(cat(subnet, " is picked on ", brief_hosts(users, names),
+                            ", and has no route from ", brief_hosts(cut_off, names)));
+    for (const auto& [interface, holders] : summary.values(trait::possible_interface)) {
+      if (holders == summary.nodes) placed.finding.offer({{{"FI_TCP_IFACE", interface}}});
+    }
+    out.push_back(std::move(placed));
+    return;
+  }
+}
+
 void check_paths(const Summary& summary, const Strings& names, PlacedFindings& out) {
   const NodeSet tested = summary.nodes_with(trait::paths_tested);
   std::vector<LostPath> small;

@@ -161,6 +161,11 @@ PlacedFindings compare_nodes(const Summary& summary, const NodeSet& healthy, con
     return all.take();
   }
   Comparison nodes(summary, healthy, names);
+  if (is_on("peers.pmi") && !policy.skips("pmi")) {
+    if (PlacedFinding* placed = nodes.require_same(trait::pmi_server, "peers.pmi")) {
+      placed->finding.offer({{{"I_MPI_PMI_LIBRARY", std::nullopt}}});
+    }
+  }
   if (is_on("peers.subnet")) nodes.require_shared(trait::subnets, "peers.subnet");
   if (is_on("peers.pkey")) nodes.require_shared(trait::pkeys, "peers.pkey");
   if (is_on("peers.provider")) {

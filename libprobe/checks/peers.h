@@ -12,6 +12,7 @@ PlacedFindings compare_nodes(const Summary& summary, const NodeSet& healthy, con
                              const Policy& policy);
 
 void check_addresses(const Summary& summary, const Strings& names, PlacedFindings& out);
+void check_networks(const Summary& summary, const Strings& names, PlacedFindings& out);
 // Names the nodes that the lost test messages point to.
 void check_paths(const Summary& summary, const Strings& names, PlacedFindings& out);
 

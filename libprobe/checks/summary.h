@@ -27,6 +27,10 @@ constexpr const char* used_interface = "uses";
 constexpr const char* possible_interface = "may use";
 // How the job can be kept off an interface: a variable's name, "=", and the value to extend.
 constexpr const char* interface_control = "control";
+// The subnet of libfabric's one TCP interface, and all that a node with no other route can reach.
+constexpr const char* used_subnet = "on subnet";
+constexpr const char* reachable_subnets = "reaches";
+constexpr const char* pmi_server = "PMI server";
 constexpr const char* description = "description";
 // Present where the facts came from the cache, or a probe was left out or failed.
 constexpr const char* cached = "cached";

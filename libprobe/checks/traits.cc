@@ -1,5 +1,7 @@
 #include "checks/traits.h"
 
+#include <bit>
+
 #include "checks/checks.h"
 #include "checks/open_mpi_choice.h"
 #include "checks/port.h"
@@ -63,7 +65,28 @@ std::string interface_control(const Facts& facts, const Route& route) {
   return facts.is_family(MpiFamily::intel) && route.provider == "tcp" ? "FI_TCP_IFACE=" : "";
 }
 
+void add_subnet_choice(Summary& summary, const Facts& facts, const Route& route) {
+  const auto subnet_of = [](const Address& address) {
+    return cat(format_ip(address.ip & address.mask), '/', std::popcount(address.mask));
+  };
+  Strings own;
+  for (const Interface& interface : facts.node.interfaces) {
+    std::ranges::transform(interface.addresses, std::back_inserter(own), subnet_of);
+    if (has(route.interfaces, interface.name) && interface.addresses.size() == 1) {
+      summary.add_trait(trait::used_subnet, own.back());
+    }
+  }
+  // A longer list would be cut short.
+  constexpr size_t max_subnets = 10;
+  if (!facts.may_have_routes && own.size() <= max_subnets) {
+    summary.add_trait(trait::reachable_subnets, as_set(own));
+  }
+}
+
 void add_tcp_traits(Summary& summary, NodeIndex index, const Facts& facts, const Route& route) {
+  if (facts.is_family(MpiFamily::intel) && route.provider == "tcp") {
+    add_subnet_choice(summary, facts, route);
+  }
   summary.add_trait(trait::interface_control, interface_control(facts, route));
   for (const std::string& name : route.interfaces) summary.add_trait(trait::used_interface, name);
   const bool is_libfabrics_pick = route.api == Route::Api::ofi && !uses_ucx(facts, route);
@@ -173,6 +196,11 @@ Summary summarise(NodeIndex index, const Facts& facts, const Policy& policy,
 
   add_hardware_traits(summary, facts.node, policy, Evidence{facts, policy, route}.rdma_is_needed());
   add_library_traits(summary, facts, route);
+  if (facts.is_family(MpiFamily::intel) && facts.environment().has("I_MPI_PMI_LIBRARY") &&
+      program.kind == ProgramKind::mpi) {
+    const bool uses_srun = facts.pmi.named.loads() && facts.pmi.named.talks_to_srun;
+    summary.add_trait(trait::pmi_server, uses_srun ? "srun" : "the step's server");
+  }
   if (route.is_tcp()) add_tcp_traits(summary, index, facts, route);
   const bool is_sweep = program.kind == ProgramKind::plain;
   add_mtu_traits(summary, facts.node,

@@ -1,5 +1,6 @@
 #include "facts/facts.h"
 
+#include <arpa/inet.h>
 #include <sys/statvfs.h>
 
 #include "facts/stack.h"
@@ -40,6 +41,22 @@ std::optional<uint64_t> free_bytes(const char* path) {
   return uint64_t{space.f_bavail} * space.f_frsize;
 }
 
+// The table has a heading, and a line for the subnet of each address but the loopback's.
+bool may_have_routes(const NodeFacts& node) {
+  const Strings lines = split(read_file("/proc/net/route", 64 * kib).text, "\n");
+  const auto leads_further = [&](const std::string& line) {
+    const Strings words = split(line, " \t");
+    const Interface* interface = words.size() > 7 ? node.find_interface(words[0]) : nullptr;
+    const auto number = [&](size_t at) {
+      return ntohl(to_number<uint32_t>(words[at], 16).value_or(0));
+    };
+    return interface == nullptr || std::ranges::none_of(interface->addresses, [&](Address own) {
+             return own.mask == number(7) && own.same_subnet(number(1));
+           });
+  };
+  return lines.empty() || std::any_of(lines.begin() + 1, lines.end(), leads_further);
+}
+
 }  // namespace
 
 Facts read_facts(const Launch& launch, const Policy& policy, Deadline deadline) {
@@ -58,6 +75,7 @@ Facts read_facts(const Launch& launch, const Policy& policy, Deadline deadline) 
   }
   facts.stack = read_stack(facts);
   facts.shm_free = free_bytes("/dev/shm");
+  if (facts.is_family(MpiFamily::intel)) facts.may_have_routes = may_have_routes(facts.node);
   return facts;
 }
 

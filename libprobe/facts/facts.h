@@ -57,6 +57,8 @@ struct Facts {
   OpenMpi open_mpi;
   Stack stack;
   std::optional<uint64_t> shm_free;
+  // False if the node surely reaches only the subnets of its own addresses.
+  bool may_have_routes = true;
   LiveFacts live;
 
   const Environment& environment() const { return program.command.environment; }

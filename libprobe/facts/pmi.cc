@@ -50,9 +50,13 @@ void read_intel(PmiFacts& facts, const Program& program, PmiServer server, const
   }
 }
 
+bool is_pmi_library_name(std::string_view name) {
+  return starts_with_any(base_name(name), {"libpmi.", "libpmi2.", "libpmix."});
+}
+
 void add_linked(PmiFacts& facts, const LinkMap& map, const Environment& environment) {
   for (const LoadedObject& object : map.objects()) {
-    if (starts_with_any(base_name(object.name), {"libpmi.", "libpmi2.", "libpmix."})) {
+    if (is_pmi_library_name(object.name)) {
       facts.own.push_back(inspect_pmi_library(object.path, environment));
     }
   }
@@ -115,7 +119,8 @@ PmiFacts read_pmi(const Program& program, PmiServer server, const Strings& plugi
   }
   add_linked(facts, *program.link_map, environment);
   for (const std::string& path : plugins) {
-    if (auto elf = ElfFile::open(path)) {
+    auto elf = ElfFile::open(path);
+    if (elf && std::ranges::any_of(elf->needed(), is_pmi_library_name)) {
       add_linked(facts, LinkMap(path, std::move(*elf), environment), environment);
     }
   }

@@ -79,7 +79,7 @@ inline constexpr auto catalogue = std::to_array<CatalogueEntry>({
    "nodes show this at once, the subnet manager is down.",
    "tell your administrator"},
   {"port.link-layer", Level::error, Subject::hardware,
-   "{} has link layer {}, but the partition promises {}",
+   "{} has link layer {} in place of the promised {}",
    "The port runs another protocol than Fabric promises. Many adapters can be set to either "
    "InfiniBand or Ethernet.",
    "tell your administrator"},
@@ -304,6 +304,16 @@ inline constexpr auto catalogue = std::to_array<CatalogueEntry>({
    "the nodes share no UCX transport",
    "UCX has transports on every node, but none that all of them have.",
    "run on nodes with the same hardware, or add tcp to UCX_TLS"},
+  {"peers.pmi", Level::error, Subject::environment,
+   "the ranks would meet at different PMI servers",
+   "I_MPI_PMI_LIBRARY names Slurm's libpmi.so, which loads on some nodes only. Their ranks talk to "
+   "srun, the others to the step's PMI server, and all wait for ever.",
+   "unset I_MPI_PMI_LIBRARY, or have that library installed on every node"},
+  {"peers.network", Level::error, Subject::environment,
+   "libfabric would use TCP networks that do not connect",
+   "Each node picks one interface for libfabric's tcp provider, and some nodes have no route to "
+   "the others' pick. The job hangs in its first exchange.",
+   "set FI_TCP_IFACE to an interface that all nodes have"},
   {"peers.subnet", Level::error, Subject::node,
    "the nodes are on different InfiniBand subnets",
    "No subnet prefix is common to all nodes, so RDMA between them fails.",

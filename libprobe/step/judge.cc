@@ -30,6 +30,20 @@ bool may_have_background(const Finding& finding) {
          finding.id.entry().subject != Subject::checker;
 }
 
+// Nodes that differ only in the repairs that they can offer have the same fault. The summary's
+// order puts their findings side by side.
+void add_to(PlacedFindings& findings, const Finding& finding, const NodeSet& nodes) {
+  const auto text_of = [](const Finding& one) {
+    return std::tie(one.id, one.level, one.headline, one.notes, one.help);
+  };
+  if (findings.empty() || text_of(findings.back().finding) != text_of(finding)) {
+    findings.push_back({finding, nodes});
+    return;
+  }
+  findings.back().nodes |= nodes;
+  for (const Repair& repair : finding.repairs) add_once(findings.back().finding.repairs, repair);
+}
+
 // Ranks beside tasks that are not MPI programs may well be meant to run alone.
 void doubt_lone_ranks(PlacedFindings& findings, const Summary& summary) {
   if (!runs(summary, ProgramKind::mpi) ||
@@ -77,7 +91,7 @@ PlacedFindings judge(const Summary& summary, const Strings& names, const Policy&
   PlacedFindings findings;
   NodeSet healthy = summary.nodes;
   for (const auto& [finding, nodes] : summary.findings) {
-    findings.push_back({finding, nodes});
+    add_to(findings, finding, nodes);
     const bool is_faulty =
         finding.level == Level::error || finding.id.entry().subject == Subject::hardware;
     if (is_faulty || is_about_files(finding)) healthy = healthy - nodes;
@@ -86,6 +100,7 @@ PlacedFindings judge(const Summary& summary, const Strings& names, const Policy&
 
   PlacedFindings differences = compare_nodes(summary, healthy, names, policy);
   if (!has_error(differences)) check_addresses(summary, names, differences);
+  if (!has_error(differences)) check_networks(summary, names, differences);
   check_paths(summary, names, differences);
   const Standing standing = standing_of(summary, policy, has_task_prolog);
   for (PlacedFinding& placed : differences) {

@@ -3,10 +3,10 @@
 import pytest
 
 from .harness.commands import INTEL, OPEN_MPI
-from .harness.faults import hide
+from .harness.faults import add_interfaces, hide
 from .harness.hardware import INFINIBAND, Adapters
 from .harness.lab import Cluster
-from .harness.paths import STACKS
+from .harness.paths import STACKS, SYSTEM_LIBRARIES
 from .harness.skips import require_intel_mpi
 
 # With these, Intel MPI runs mlx over UCX's TCP wherever it sees an adapter.
@@ -34,6 +34,25 @@ def test_fix_moves_all_nodes_to_a_provider_that_they_share(
     adapters.fit("n1 n2 n4")
     cluster.policy("Mode=fix Skip=verbs Fallback=yes")
     cluster.run(MIXED_PROVIDERS).ran(4).reported("fixed[peers.provider]", "tcp")
+
+
+def test_a_node_off_the_network_that_libfabric_picks_is_named(cluster: Cluster) -> None:
+    add_interfaces(cluster, "n1 n3", 1)
+    command = f"intel 17; FI_TCP_IFACE=net1 srun -N3 {INTEL}"
+    cluster.policy("Mode=enforce")
+    cluster.run(command).stopped("peers.network", "10.98.1.0/24", on="n2")
+    cluster.policy("Mode=fix")
+    cluster.run(command).ran(3).reported("fixed[peers.network]", "FI_TCP_IFACE=eth0")
+
+
+def test_a_node_without_the_named_pmi_library_is_named(cluster: Cluster) -> None:
+    library = SYSTEM_LIBRARIES / "libpmi.so.0"
+    cluster.alter("n2", f"mount --bind /dev/null $(readlink -f {library})")
+    command = f"intel 17; I_MPI_PMI_LIBRARY={library} srun -N3 {INTEL}"
+    cluster.policy("Mode=enforce")
+    cluster.run(command).stopped("peers.pmi", on="n2")
+    cluster.policy("Mode=fix")
+    cluster.run(command).ran(3).reported("fixed[peers.pmi]")
 
 
 def test_a_node_with_another_mpi_release_is_a_warning(cluster: Cluster) -> None:
