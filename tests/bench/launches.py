@@ -34,7 +34,8 @@ class Launch:
 
     def run(self) -> tuple[float, str]:
         """The seconds that it took, and its stdout."""
-        Path("/etc/slurm/plugstack.conf").write_text(f"required {self.plugin}\n" * bool(self.plugin))
+        line = f"required {self.plugin}\n" if self.plugin else ""
+        Path("/etc/slurm/plugstack.conf").write_text(line)
         for pid_file in Path("/run").glob("node-*.pid") if self.cold else ():
             root = f"/proc/{pid_file.read_text().strip()}/root"
             shutil.rmtree(f"{root}/var/spool/slurmd/fabric-check", ignore_errors=True)
@@ -158,7 +159,10 @@ def sweep(rounds: int) -> None:
 
 
 def node(rounds: int) -> None:
-    commands = (["/bin/bash", "-c", ":"], [os.environ["COMMAND"], "node", "--root", os.environ["TREE"]])
+    commands = (
+        ["/bin/bash", "-c", ":"],
+        [os.environ["COMMAND"], "node", "--root", os.environ["TREE"]],
+    )
     silence = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
     times: tuple[list[float], list[float]] = ([], [])
     for _ in range(rounds * 5):

@@ -54,7 +54,9 @@ def test_a_nodes_fault_stops_a_container_only_if_scripts_are_enforced(
     cluster.run(command).stopped("port.down", on="n2")
 
 
-def test_a_fault_that_only_the_task_sees_drains_nothing(cluster: Cluster, adapters: Adapters) -> None:
+def test_a_fault_that_only_the_task_sees_drains_nothing(
+    cluster: Cluster, adapters: Adapters
+) -> None:
     load_container_plugin(cluster, ours_first=False)
     adapters.fit()
     cluster.policy(f"Mode=fix {INFINIBAND} Scripts=enforce Drain=yes")

@@ -23,7 +23,8 @@ def at_once(count: int, srun: str) -> str:
 
 
 def result_of(cluster: Cluster, step: int) -> Launch:
-    status, out, err = ((cluster.home / f"{step}.{end}").read_text() for end in ("status", "out", "err"))
+    ends = ("status", "out", "err")
+    status, out, err = ((cluster.home / f"{step}.{end}").read_text() for end in ends)
     return Launch(int(status), out, err)
 
 

@@ -25,8 +25,8 @@ def entries(cluster: Cluster) -> list[dict[str, Any]]:
     """The step's first node logs, and no other."""
     cluster.wait_until_quiet()
     assert {path.name for path in cluster.site.glob("*.jsonl")} <= {"n1.jsonl"}
-    lines = [line for path in cluster.site.glob("*.jsonl") for line in path.read_bytes().splitlines()]
-    return [json.loads(line) for line in lines]
+    logs = cluster.site.glob("*.jsonl")
+    return [json.loads(line) for path in logs for line in path.read_bytes().splitlines()]
 
 
 @pytest.fixture

@@ -58,7 +58,7 @@ def test_a_slurmd_that_dies_in_mid_exchange_hangs_nobody(
     gate.waiting_tasks(node)
     # The sleeper keeps the node's namespaces within reach.
     pid_file = f"/run/node-{node}.pid"
-    cluster.alter(node, f"slurmd=$(cat {pid_file}); sleep 600 & echo $! >{pid_file}; kill -9 $slurmd")
+    cluster.alter(node, f"old=$(cat {pid_file}); sleep 600 & echo $! >{pid_file}; kill -9 $old")
     gate.open()
     wait_for(lambda: srun.output().count("task started") == 3, "all tasks", cluster.patience)
     cluster.alter(node, "slurmd")

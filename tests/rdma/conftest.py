@@ -1,4 +1,4 @@
-"""One guest for the whole run. The cluster's folder is shared with it, so the harness works as usual."""
+"""One guest for the whole run. It shares the cluster's folder, so the harness works as usual."""
 
 import os
 import shutil

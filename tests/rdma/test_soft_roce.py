@@ -117,5 +117,6 @@ def test_a_port_that_is_down_is_stopped_and_named(cluster: Cluster) -> None:
 def test_an_unreadable_uverbs_device_is_stopped_and_named(cluster: Cluster) -> None:
     cluster.policy(f"Mode=fix {POLICY}")
     device = "/dev/infiniband/uverbs0"
-    cluster.alter("n2", f"cp -a {device} /tmp; chmod 600 /tmp/uverbs0; mount -B /tmp/uverbs0 {device}")
+    copy = "/tmp/uverbs0"
+    cluster.alter("n2", f"cp -a {device} {copy}; chmod 600 {copy}; mount -B {copy} {device}")
     cluster.run(SRUN).stopped("verbs.no-access", "rxe0", on="n2")

@@ -32,7 +32,8 @@ class Gate:
 
     def waiting_tasks(self, node: str) -> list[int]:
         """The process ids of a node's tasks that wait for the verdict, once there is one."""
-        script = f"""for step in $(pgrep -x slurmstepd --ns $(cat /run/node-{node}.pid) --nslist uts)
+        steps = f"pgrep -x slurmstepd --ns $(cat /run/node-{node}.pid) --nslist uts"
+        script = f"""for step in $({steps})
         do pgrep -x fabric-check -P $step || true; done"""
         wait_for(lambda: self._cluster.root(script), f"a task on {node}", self._cluster.patience)
         return [int(pid) for pid in self._cluster.root(script).split()]

@@ -1,4 +1,4 @@
-"""One Slurm cluster of tests/lab/lab, with the plugin loaded, shared by tests that leave it whole."""
+"""One Slurm cluster of tests/lab/lab, with the plugin loaded, for tests to share."""
 
 import itertools
 import os
