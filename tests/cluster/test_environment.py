@@ -122,7 +122,7 @@ def test_static_depth_does_not_judge_what_only_a_probe_can_see(cluster: Cluster)
 
 
 def test_a_full_dev_shm_is_stopped(cluster: Cluster) -> None:
-    cluster.alter("n2", "mount -o remount,size=64k /dev/shm")
+    cluster.alter("n2", "mount -t tmpfs -o size=64k,mode=1777 small /dev/shm")
     command = f"intel 17; srun -N2 --ntasks-per-node=2 {INTEL}"
     assert_breaks_unchecked(cluster, command)
     cluster.policy("Mode=enforce")

@@ -70,6 +70,9 @@ def test_the_node_without_the_software_mount_is_named(cluster: Cluster) -> None:
     require_intel_mpi()
     hide(cluster, "n3", STACKS / "intel17")
     cluster.policy("Mode=fix")
+    # In Debian 13, MPICH's library has this name too.
+    if (other := SYSTEM_LIBRARIES / "libmpi.so.12").exists():
+        cluster.alter("n3", f"mount --bind /dev/null {other.resolve()}")
     cluster.run(f"intel 17; srun -N3 {INTEL}").stopped("mpi.missing-library", "libmpi", on="n3")
 
 
