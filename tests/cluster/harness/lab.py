@@ -78,6 +78,12 @@ class Cluster:
         finally:
             if not self._reusable:
                 self.down()
+                self._show_daemon_logs()
+
+    def _show_daemon_logs(self) -> None:
+        """The next cluster overwrites them. pytest shows this only if the test has failed."""
+        for log in sorted(self.folder.glob("log/n*.out")):
+            print(log.name, *log.read_text(errors="replace").splitlines()[-20:], sep="\n  ")
 
     def boot(self, slurm_conf: str = "") -> None:
         """Starts afresh, with more lines for slurm.conf."""
