@@ -1,19 +1,37 @@
-# The checks, shared by the plugin, the command and the library. Nothing here knows Slurm.
-file(GLOB core_sources CONFIGURE_DEPENDS
-     base/*.cc policy/*.cc facts/*.cc findings/*.cc checks/*.cc step/*.cc)
-add_library(probe_core STATIC ${core_sources})
-target_include_directories(probe_core PUBLIC . include)
-target_link_libraries(probe_core PUBLIC Threads::Threads nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+# Each folder is one target, and names all that it may use. Nothing here knows Slurm.
+function(add_folder name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/libprobe/${name}/*.cc)
+  add_library(fc_${name} STATIC ${sources})
+  list(TRANSFORM ARGN PREPEND fc_)
+  target_link_libraries(fc_${name} PUBLIC ${ARGN})
+  set_property(GLOBAL APPEND PROPERTY fabric_check_folders fc_${name})
+endfunction()
 
-set(FABRIC_CHECK_HELPER_DIR ${CMAKE_INSTALL_LIBEXECDIR}/fabric-check)
-set(FABRIC_CHECK_HELPER_DIR ${FABRIC_CHECK_HELPER_DIR} PARENT_SCOPE)
+# Root may run these.
+add_folder(base)
+target_include_directories(fc_base PUBLIC . include ${PROJECT_SOURCE_DIR})
+target_link_libraries(fc_base PUBLIC Threads::Threads nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+add_folder(findings base)
+add_folder(policy findings)
+add_folder(node policy)
+add_folder(protocol findings)
 
-# The installed tree is relocatable, so each binary finds the helper from its own place.
-function(relative_helper_path result from)
+# These read what a user controls, and run as that user.
+add_folder(program policy)
+add_folder(facts program node protocol)
+add_folder(checks facts)
+add_folder(step checks)
+
+# The installed tree is relocatable, so each binary finds the others from its own place.
+function(relative_libexec_path result from)
   cmake_path(ABSOLUTE_PATH from BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX})
-  file(RELATIVE_PATH path ${from} ${CMAKE_INSTALL_FULL_LIBEXECDIR}/fabric-check/fabric-check-probe)
+  file(RELATIVE_PATH path ${from} ${CMAKE_INSTALL_FULL_LIBEXECDIR}/fabric-check)
   set(${result} ${path} PARENT_SCOPE)
 endfunction()
 
-add_subdirectory(helper)
-add_subdirectory(tools)
+# These serve the command and the library.
+foreach(folder input diagnose site doctor api)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder})
+    add_subdirectory(${folder})
+  endif()
+endforeach()

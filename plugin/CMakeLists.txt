@@ -14,7 +14,7 @@ else()
   set(folder slurm)
 endif()
 set(FABRIC_CHECK_PLUGIN_DIR ${CMAKE_INSTALL_LIBDIR}/${folder})
-relative_helper_path(helper ${FABRIC_CHECK_PLUGIN_DIR})
+relative_libexec_path(helper ${FABRIC_CHECK_PLUGIN_DIR})
 
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_library(fabric_check MODULE ${sources})
@@ -22,8 +22,8 @@ set_target_properties(fabric_check PROPERTIES PREFIX "" LINK_DEPENDS ${CMAKE_CUR
 target_include_directories(fabric_check SYSTEM PRIVATE ${SLURM_INCLUDE_DIR})
 # srun loads it under the user's LD_LIBRARY_PATH, so it needs no library but the C one.
 target_compile_definitions(fabric_check PRIVATE FMT_HEADER_ONLY
-                           SLURM_RELEASE="${year}.${month}" HELPER_FROM_PLUGIN="${helper}")
-target_link_libraries(fabric_check PRIVATE probe_core own_runtime spdlog::spdlog_header_only)
+                           SLURM_RELEASE="${year}.${month}" HELPER_FROM_PLUGIN="${helper}/fabric-check-probe")
+target_link_libraries(fabric_check PRIVATE fc_step own_runtime spdlog::spdlog_header_only)
 # A thread that is stuck on a dead node may outlive Slurm's dlclose.
 # Symbols are bound once, in slurmstepd, rather than again in each process that is forked from it.
 target_link_options(fabric_check PRIVATE LINKER:-z,nodelete LINKER:-z,now

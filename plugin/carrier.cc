@@ -12,7 +12,7 @@
 #include <unordered_set>
 
 #include "base/host_range.h"
-#include "channel.h"
+#include "protocol/channel.h"
 
 namespace fc {
 namespace {

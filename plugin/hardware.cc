@@ -1,8 +1,8 @@
 #include "hardware.h"
 
 #include "base/deadline.h"
-#include "checks/grade.h"
-#include "checks/port.h"
+#include "node/port.h"
+#include "policy/grade.h"
 
 namespace fc {
 namespace {

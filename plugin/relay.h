@@ -9,8 +9,8 @@
 
 #include "board.h"
 #include "carrier.h"
-#include "channel.h"
 #include "hardware.h"
+#include "protocol/channel.h"
 
 namespace fc {
 

@@ -3,7 +3,7 @@
 
 #include <deque>
 
-#include "channel.h"
+#include "protocol/channel.h"
 #include "step/probe_cache.h"
 
 namespace fc {

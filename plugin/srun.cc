@@ -12,7 +12,7 @@
 #include "base/child.h"
 #include "base/deadline.h"
 #include "base/file.h"
-#include "step/verdict.h"
+#include "findings/verdict.h"
 
 namespace fc {
 namespace {

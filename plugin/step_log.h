@@ -1,7 +1,7 @@
 // One JSON line for each checked step, to syslog and to LogFile. docs/policy.md has the format.
 #pragma once
 
-#include "channel.h"
+#include "protocol/channel.h"
 #include "step.h"
 
 namespace fc {

@@ -3,7 +3,7 @@
 
 #include "base/file.h"
 #include "board.h"
-#include "facts/memlock.h"
+#include "node/memlock.h"
 #include "step.h"
 
 namespace fc {

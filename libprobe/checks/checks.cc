@@ -1,7 +1,7 @@
 #include "checks/checks.h"
 
-#include "checks/port.h"
-#include "checks/topology.h"
+#include "node/port.h"
+#include "node/topology.h"
 
 namespace fc {
 namespace {
@@ -17,7 +17,9 @@ void run_stages(const Evidence& evidence, const Standing& standing,
     std::erase_if(found, [&](const Finding& finding) {
       return evidence.policy.skips(finding.id.group()) || evidence.policy.skips(finding.id.name());
     });
-    const bool is_cause = has_error(found);
+    const bool is_cause = std::ranges::any_of(found, [](const Finding& finding) {
+      return finding.level == Level::error && finding.basis != Basis::guessed;
+    });
     grade_all(found, evidence.policy, standing);
     append(out, std::move(found));
     if (is_cause) return;

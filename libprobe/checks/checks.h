@@ -1,10 +1,10 @@
 // One node's checks: pure functions of facts and policy, one file to a group.
 #pragma once
 
-#include "checks/grade.h"
 #include "checks/route.h"
 #include "facts/facts.h"
 #include "findings/finding.h"
+#include "policy/grade.h"
 
 namespace fc {
 

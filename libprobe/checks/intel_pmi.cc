@@ -194,7 +194,7 @@ void check_address(const Wiring& wiring, const std::string& client, Findings& ou
   const PmiFacts& pmi = wiring.facts.pmi;
   const auto too_long_for = [&](std::string_view path) -> Finding& {
     Finding& finding = raise(out, "pmi.address-too-long", path);
-    finding.from_probe = true;
+    finding.probed();
     return finding;
   };
   if (length > mlx_carries) {

@@ -75,7 +75,7 @@ void check_memlock(const Evidence& evidence, Findings& out) {
   if (is_mpi && !is_sure && !facts.spans_nodes()) return;
   Finding& finding =
       raise(out, "memlock.registration", format_size(limit.soft), format_size(refused));
-  finding.sure_if(is_sure && evidence.rdma_is_needed()).from_probe = true;
+  finding.sure_if(is_sure && evidence.rdma_is_needed()).probed();
   explain_limit(finding, limit, refused);
 }
 

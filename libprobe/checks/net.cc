@@ -1,6 +1,6 @@
 // The net group: do the interfaces that the job names exist, and is it on the network it should be?
 #include "checks/checks.h"
-#include "checks/port.h"
+#include "node/port.h"
 
 namespace fc {
 namespace {
@@ -44,7 +44,7 @@ void check_named_interfaces(const Evidence& evidence, Findings& out) {
     const bool is_sure = facts.is_family(MpiFamily::intel) ||
                          is_tcp_provider(lower(facts.environment().get("FI_PROVIDER")));
     Finding& finding = raise(out, "net.loopback", facts.environment().setting(variable));
-    finding.sure_if(is_sure).from_probe = true;
+    finding.sure_if(is_sure).probed();
     if (is_sure) finding.offer({{{variable, std::nullopt}}});
   } else if (!has(interfaces, named)) {
     raise(out, "net.no-interface", variable, named)
@@ -100,8 +100,8 @@ void check_silent_tcp(const Evidence& evidence, Findings& out) {
       .note(cat(evidence.route.provider, " would run over tcp on ",
                 join(evidence.route.interfaces, ", ")))
       .note(why_adapters_fail(facts))
-      .sure_if(evidence.rdma_is_promised())
-      .from_probe = true;
+      .grave_if(evidence.rdma_is_promised())
+      .probed();
   if (const McaParameter pml = facts.open_mpi.parameter("pml"); pml.is_set()) {
     finding.note("Open MPI's choice is narrowed by " + pml.setting());
   }

@@ -11,7 +11,7 @@ void check_library(const Facts& facts, const MpiLibrary& mpi, Findings& out) {
   const Environment& environment = facts.environment();
   const char* variable = "I_MPI_OFI_LIBRARY";
   Finding& finding = raise(out, "ofi.no-library", mpi.name());
-  if (facts.live.ofi) finding.note(facts.live.ofi->load_error).from_probe = true;
+  if (facts.live.ofi) finding.note(facts.live.ofi->load_error).probed();
   if (environment.get(variable).empty()) {
     // Its loader may know a place that our search does not.
     finding.note("no libfabric.so.1 that loads is on the library path")
@@ -34,7 +34,7 @@ bool check_provider_path(const Facts& facts, Findings& out) {
   Finding& finding =
       raise(out, "ofi.provider-path",
             listed.empty() ? cat(path_variable, " unset") : environment.setting(path_variable));
-  finding.from_probe = true;
+  finding.probed();
   for (const std::string& folder : listed) {
     if (!has(stack.provider_folders, folder)) finding.note(folder + " does not exist");
   }
@@ -59,7 +59,7 @@ void explain_no_provider(const Evidence& evidence, const OfiAnswer& ofi, Finding
       check_provider_path(facts, out))
     return;
   Finding& finding = raise(out, "ofi.no-provider", settings.empty() ? "" : " for " + settings);
-  finding.from_probe = true;
+  finding.probed();
   finding.note(ofi.why_missing);
   if (ofi.why_missing == provider_finds_no_device) finding.note(why_adapters_fail(facts));
   if (!ofi.providers.empty())
@@ -120,7 +120,7 @@ void check_ofi(const Evidence& evidence, Findings& out) {
                               : raise(out, "ofi.no-endpoint", ofi->provider);
   // Other MPI libraries score the providers by their own rules, and may pick another.
   const std::string settings = provider_settings(facts);
-  finding.note(ofi->endpoint_error).sure_if(is_intel || !settings.empty()).from_probe = true;
+  finding.note(ofi->endpoint_error).sure_if(is_intel || !settings.empty()).probed();
   if (!settings.empty()) finding.note("it is chosen by " + settings);
   offer_other_providers(evidence, finding);
 }

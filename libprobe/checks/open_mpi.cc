@@ -79,7 +79,7 @@ void check_prefix(const Facts& facts, Findings& out) {
 void explain_no_pml(const Facts& facts, Findings& out) {
   const McaParameter pml = facts.open_mpi.parameter("pml");
   Finding& finding = raise(out, "mpi.no-transport", mpi_name(facts), pml.setting());
-  finding.from_probe = true;
+  finding.probed();
   if (facts.live.ucx) {
     const Environment& environment = facts.environment();
     finding.note(facts.live.ucx->context_error.empty()

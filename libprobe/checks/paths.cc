@@ -1,7 +1,7 @@
 // The part of the peers group that is about addresses, and the paths between them.
 #include "checks/peers.h"
-#include "facts/node.h"
 #include "findings/report.h"
+#include "node/node.h"
 
 namespace fc {
 namespace {
@@ -122,7 +122,7 @@ void check_addresses(const Summary& summary, const Strings& names, PlacedFinding
               : "UCX may use it for large messages, and a rank would then connect to its own node")
       .sure_if(is_used)
       .offer(keep_off(summary, interfaces))
-      .from_probe = true;
+      .probed();
   out.push_back({std::move(finding), nodes});
 }
 
@@ -137,7 +137,7 @@ void check_networks(const Summary& summary, const Strings& names, PlacedFindings
     if (cut_off.size() != users.size())
       placed.nodes = cut_off.size() < users.size() ? cut_off : users;
     placed.odd_one_out = true;
-    placed.finding.from_probe = true;
+    placed.finding.probed();
     placed.finding.note(cat(subnet, " is picked on ", brief_hosts(users, names),
                             ", and has no route from ", brief_hosts(cut_off, names)));
     for (const auto& [interface, holders] : summary.values(trait::possible_interface)) {

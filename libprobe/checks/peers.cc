@@ -124,7 +124,7 @@ void offer_common_provider(Finding& finding, const Summary& summary, const Polic
   const auto all_are = [&](MpiFamily family) {
     return summary.nodes_with(trait::family, cat(name_of(family))) == summary.nodes;
   };
-  finding.from_probe = true;
+  finding.probed();
   if (all_are(MpiFamily::open_mpi)) {
     finding.offer({{{"OMPI_MCA_pml", "ob1"}}, false, true});
     return;

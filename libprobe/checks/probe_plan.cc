@@ -1,8 +1,8 @@
 #include "checks/probe_plan.h"
 
 #include "checks/open_mpi_choice.h"
-#include "checks/port.h"
 #include "facts/stack.h"
+#include "node/port.h"
 
 namespace fc {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "checks/checks.h"
 #include "checks/open_mpi_choice.h"
-#include "checks/port.h"
+#include "node/port.h"
 
 namespace fc {
 namespace {

@@ -92,7 +92,7 @@ void explain_no_transport(const Evidence& evidence, const UcxAnswer& ucx, const 
   const Facts& facts = evidence.facts;
   const Environment& environment = facts.environment();
   Finding& finding = raise(out, "ucx.no-transport", to);
-  finding.from_probe = true;
+  finding.probed();
   Strings filters;
   for (const char* variable : {transports_variable, devices_variable}) {
     if (environment.has(variable)) filters.push_back(environment.setting(variable));
@@ -146,12 +146,12 @@ void check_ucx(const Evidence& evidence, Findings& out) {
   }
   if (!ucx.worker_error.empty()) {
     Finding& finding = raise(out, "ucx.no-worker").note(ucx.worker_error);
-    finding.from_probe = true;
+    finding.probed();
     offer_other_providers(evidence, finding);
   } else if (needs_dc(facts) && evidence.route.is_rdma() && !has_dc(ucx.unfiltered)) {
     raise(out, "ucx.no-dc", facts.program.mpi.value_or(MpiLibrary{}).name())
         .offer({{{transports_variable, "rc,ud,sm,self"}}})
-        .from_probe = true;
+        .probed();
   } else if (const Strings unknown = unknown_devices(facts, ucx);
              !unknown.empty() && facts.spans_nodes()) {
     raise(out, "ucx.unknown-device", join(unknown, ", "))

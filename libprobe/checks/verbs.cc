@@ -9,7 +9,7 @@ Finding fault_of(const VerbsDevice& device) {
   if (device.stage == VerbsDevice::Stage::unlisted) id = "verbs.no-device";
   if (device.stage == VerbsDevice::Stage::listed) id = "verbs.no-access";
   Finding finding = make_finding(id, {device.adapter}).note(device.error);
-  finding.from_probe = true;
+  finding.probed();
   return finding;
 }
 

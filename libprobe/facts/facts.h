@@ -5,12 +5,12 @@
 #include <string>
 #include <vector>
 
-#include "facts/live.h"
-#include "facts/memlock.h"
-#include "facts/node.h"
 #include "facts/open_mpi.h"
 #include "facts/pmi.h"
-#include "facts/program.h"
+#include "node/memlock.h"
+#include "node/node.h"
+#include "program/program.h"
+#include "protocol/live.h"
 
 namespace fc {
 

@@ -4,7 +4,7 @@
 #include <map>
 #include <string>
 
-#include "facts/program.h"
+#include "program/program.h"
 
 namespace fc {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "facts/program.h"
+#include "program/program.h"
 
 namespace fc {
 

@@ -50,9 +50,30 @@ Finding& Finding::offer(Repair repair) {
   return *this;
 }
 
-Finding& Finding::sure_if(bool is_sure) {
-  if (!is_sure) level = std::min(level, Level::warning);
+std::string_view name_of(Basis basis) {
+  constexpr std::array names{"guessed", "read", "probed", "rehearsed", "observed"};
+  return names.at(static_cast<size_t>(basis));
+}
+
+Finding& Finding::probed() {
+  from_probe = true;
+  if (basis == Basis::read) basis = Basis::probed;
   return *this;
+}
+
+Finding& Finding::sure_if(bool is_sure) {
+  if (!is_sure) basis = Basis::guessed;
+  return *this;
+}
+
+Finding& Finding::grave_if(bool is_grave) {
+  if (!is_grave) level = std::min(level, Level::warning);
+  return *this;
+}
+
+Finding& Finding::harmless() {
+  is_harmless = true;
+  return grave_if(false);
 }
 
 Finding make_finding(FindingId id, const Strings& arguments) {

@@ -32,6 +32,11 @@ void fields(Wire& wire, Repair& repair) {
   wire(repair.variables, repair.raise_memlock, repair.may_leave_rdma);
 }
 
+// How a finding is known. A later one overrules an earlier one, and a guess stops nothing.
+enum class Basis : uint8_t { guessed, read, probed, rehearsed, observed };
+constexpr Basis last_value(Basis /*unused*/) { return Basis::observed; }
+std::string_view name_of(Basis basis);
+
 struct Finding {
   FindingId id;
   Level level = Level::note;
@@ -43,13 +48,20 @@ struct Finding {
   std::vector<Repair> repairs;
   // Only a live probe can tell that it is gone.
   bool from_probe = false;
+  Basis basis = Basis::read;
+  // The launch works in spite of it, so not even the policy's Error makes it a stop.
+  bool is_harmless = false;
 
   // Empty text adds nothing.
   Finding& note(std::string_view text);
   Finding& advise(std::string_view text);
   Finding& offer(Repair repair);
-  // What is not known for sure is a warning at most.
+  Finding& probed();
+  // Otherwise it is only guessed.
   Finding& sure_if(bool is_sure);
+  // Otherwise it is certain, but a warning unless the policy's Error names it.
+  Finding& grave_if(bool is_grave);
+  Finding& harmless();
   std::string_view remedy() const { return help.empty() ? id.entry().remedy : help; }
   auto operator<=>(const Finding&) const = default;
 };
@@ -57,7 +69,7 @@ struct Finding {
 template <class Wire>
 void fields(Wire& wire, Finding& finding) {
   wire(finding.id, finding.level, finding.headline, finding.notes, finding.help, finding.repairs,
-       finding.from_probe);
+       finding.from_probe, finding.basis, finding.is_harmless);
 }
 
 using Findings = std::vector<Finding>;

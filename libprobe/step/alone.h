@@ -4,7 +4,7 @@
 #include <string>
 
 #include "facts/facts.h"
-#include "step/verdict.h"
+#include "findings/verdict.h"
 
 namespace fc {
 

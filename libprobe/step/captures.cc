@@ -1,9 +1,9 @@
 #include "step/captures.h"
 
-#include "checks/grade.h"
-#include "checks/port.h"
-#include "checks/topology.h"
 #include "checks/traits.h"
+#include "node/port.h"
+#include "node/topology.h"
+#include "policy/grade.h"
 #include "step/judge.h"
 
 namespace fc {

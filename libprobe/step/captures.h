@@ -4,8 +4,8 @@
 #include <functional>
 #include <vector>
 
-#include "facts/node.h"
 #include "findings/finding.h"
+#include "node/node.h"
 #include "policy/policy.h"
 
 namespace fc {

@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "checks/grade.h"
 #include "findings/report.h"
+#include "policy/grade.h"
 #include "step/judge.h"
 
 namespace fc {

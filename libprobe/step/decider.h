@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "checks/summary.h"
+#include "findings/verdict.h"
 #include "step/repair_search.h"
-#include "step/verdict.h"
 
 namespace fc {
 

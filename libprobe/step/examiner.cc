@@ -3,7 +3,7 @@
 #include "base/child.h"
 #include "checks/checks.h"
 #include "checks/traits.h"
-#include "facts/live_json.h"
+#include "protocol/live_json.h"
 
 namespace fc {
 namespace {

@@ -1,9 +1,9 @@
 #include "step/judge.h"
 
-#include "checks/grade.h"
 #include "checks/peers.h"
-#include "facts/program.h"
 #include "findings/report.h"
+#include "policy/grade.h"
+#include "program/program.h"
 
 namespace fc {
 namespace {
@@ -59,7 +59,7 @@ void doubt_lone_ranks(PlacedFindings& findings, const Summary& summary) {
     return;
   for (PlacedFinding& placed : findings) {
     if (placed.finding.id != FindingId("pmi.no-server")) continue;
-    placed.finding.sure_if(false);
+    placed.finding.sure_if(false).grave_if(false);
     // Joining the ranks would make them wait for tasks that never call MPI_Init.
     if (runs(summary, ProgramKind::plain)) placed.finding.repairs.clear();
   }

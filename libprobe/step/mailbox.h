@@ -5,7 +5,7 @@
 #include <map>
 #include <vector>
 
-#include "step/exchange.h"
+#include "protocol/exchange.h"
 
 namespace fc {
 

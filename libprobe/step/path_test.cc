@@ -4,7 +4,7 @@
 
 #include "checks/checks.h"
 #include "checks/traits.h"
-#include "facts/live_json.h"
+#include "protocol/live_json.h"
 
 namespace fc {
 namespace {

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <sys/resource.h>
 
-#include "facts/live_json.h"
+#include "protocol/live_json.h"
 
 namespace fc {
 namespace {

@@ -1,6 +1,6 @@
 foreach(program simulate growth)
   add_executable(${program} ${program}.cc)
-  target_link_libraries(${program} PRIVATE probe_core)
+  target_link_libraries(${program} PRIVATE fc_step)
 endforeach()
 
 add_library(stopwatch MODULE stopwatch.c)

@@ -1,4 +1,4 @@
-#include "tools/capture.h"
+#include "site/capture.h"
 
 #include "step/captures.h"
 #include "targets.h"

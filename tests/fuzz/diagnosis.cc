@@ -1,5 +1,5 @@
+#include "diagnose/diagnose.h"
 #include "targets.h"
-#include "tools/diagnose.h"
 
 namespace fc::fuzz {
 

@@ -1,9 +1,9 @@
-#include "facts/elf.h"
+#include "program/elf.h"
 
 #include <sys/mman.h>
 
-#include "facts/loader.h"
-#include "facts/mpi_library.h"
+#include "program/loader.h"
+#include "program/mpi_library.h"
 #include "targets.h"
 
 namespace fc::fuzz {

@@ -1,4 +1,4 @@
-#include "step/exchange.h"
+#include "protocol/exchange.h"
 
 #include "base/wire.h"
 #include "step/decider.h"

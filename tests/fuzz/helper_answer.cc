@@ -1,6 +1,6 @@
 #include "checks/checks.h"
 #include "checks/traits.h"
-#include "facts/live_json.h"
+#include "protocol/live_json.h"
 #include "step/judge.h"
 #include "step/probe_cache.h"
 #include "targets.h"

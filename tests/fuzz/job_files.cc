@@ -1,8 +1,8 @@
-#include "facts/command.h"
-#include "facts/memlock.h"
-#include "facts/node.h"
 #include "facts/open_mpi.h"
 #include "facts/task_layout.h"
+#include "node/memlock.h"
+#include "node/node.h"
+#include "program/command.h"
 #include "targets.h"
 
 namespace fc::fuzz {

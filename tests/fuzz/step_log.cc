@@ -1,4 +1,4 @@
-#include "tools/step_log.h"
+#include "site/step_log.h"
 
 #include "targets.h"
 

@@ -1,9 +1,9 @@
 #include <filesystem>
 #include <fstream>
 
+#include "site/capture.h"
 #include "step/captures.h"
 #include "targets.h"
-#include "tools/capture.h"
 
 namespace fc::fuzz {
 namespace {

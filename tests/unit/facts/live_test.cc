@@ -1,5 +1,5 @@
-#include "facts/live_json.h"
 #include "fixtures.h"
+#include "protocol/live_json.h"
 
 namespace fc {
 namespace {

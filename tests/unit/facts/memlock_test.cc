@@ -1,4 +1,4 @@
-#include "facts/memlock.h"
+#include "node/memlock.h"
 #include "fixtures.h"
 
 namespace fc {

@@ -1,4 +1,4 @@
-#include "facts/node.h"
+#include "node/node.h"
 #include "fixtures.h"
 
 namespace fc {

@@ -1,7 +1,7 @@
 #include <set>
 
-#include "facts/live_json.h"
 #include "machines.h"
+#include "protocol/live_json.h"
 #include "step/alone.h"
 #include "step/stand_in_launch.h"
 

@@ -3,7 +3,7 @@
 
 #include "base/wire.h"
 #include "findings/report.h"
-#include "step/exchange.h"
+#include "protocol/exchange.h"
 #include "step/judge.h"
 #include "step/many_nodes.h"
 

@@ -6,7 +6,7 @@
 #include <deque>
 #include <mutex>
 
-#include "step/exchange.h"
+#include "protocol/exchange.h"
 
 namespace fc {
 

@@ -1,0 +1,188 @@
+// One node's health, its capture, and the comparison of captures.
+#include "fabricprobe/node.h"
+
+#include <cerrno>
+
+#include "api/publish.h"
+#include "base/deadline.h"
+#include "base/file.h"
+#include "base/host_range.h"
+#include "base/layout.h"
+#include "findings/report.h"
+#include "input/input.h"
+#include "node/port.h"
+#include "node/topology.h"
+#include "policy/grade.h"
+#include "site/capture.h"
+#include "site/counters.h"
+#include "site/policy_source.h"
+#include "step/captures.h"
+#include "step/judge.h"
+
+namespace fc {
+namespace {
+
+using fabricprobe::NodeOptions;
+using fabricprobe::NodeReport;
+
+std::string name_for(const std::string& root, const fabricprobe::PolicyChoice& choice) {
+  const std::string folder = root.empty() ? "" : printable(base_name(real_path(root)), 64);
+  return folder.empty() || !choice.node.empty() ? node_name(choice) : folder;
+}
+
+Result<NodeFacts> look_at(const std::string& root, PortDetail detail, double timeout) {
+  auto facts = result_before(from_now(Seconds(timeout)), [=]() -> Result<NodeFacts> {
+    if (root.empty()) return read_node(root, detail);
+    if (!exists(root)) return file_failure(root, error_text(errno));
+    if (!is_folder(root + "/sys")) return file_failure(root, "it holds no folder named sys");
+    return read_node(root, detail);
+  });
+  if (facts) return std::move(*facts);
+  return Failure{cat("sysfs did not answer within ", format_decimal(timeout),
+                     " seconds; an adapter's firmware may be stuck")};
+}
+
+// No job is there to select a network, so a node that has adapters is taken to need them.
+Policy for_health(Policy policy, const NodeFacts& node) {
+  const bool has_adapters = !node.ports().empty() || !policy.devices.empty();
+  if (policy.fabric == Fabric::automatic && has_adapters) policy.fabric = Fabric::rdma;
+  return policy;
+}
+
+Findings check_growth(const NodeFacts& node, const NodeOptions& options) {
+  const std::string source = options.root.empty() ? node.name : real_path(options.root);
+  const bool is_chosen = !options.state_file.empty();
+  auto growth = check_counters(
+      node, source, is_chosen ? options.state_file : default_state_file(source, own_environment()));
+  if (growth) return std::move(*growth);
+  Finding finding = make_finding("check.not-checked", {"the error counters were"});
+  finding.note(growth.failure().message).advise("name a file that you can write with --state");
+  finding.level = is_chosen ? Level::warning : Level::note;
+  return {finding};
+}
+
+PlacedFindings judge_node(const NodeFacts& node, const Policy& policy, const NodeOptions& options) {
+  Findings findings = policy.promises_rdma() ? check_ports(node, policy) : Findings{};
+  if (policy.fabric != Fabric::tcp) std::ranges::move(check_pcie(node), back_inserter(findings));
+  std::ranges::move(check_growth(node, options), back_inserter(findings));
+  grade_all(findings, policy);
+  PlacedFindings placed;
+  for (Finding& finding : findings) placed.push_back({std::move(finding), {}});
+  sort_findings(placed);
+  return placed;
+}
+
+std::vector<fabricprobe::Port> list_ports(const NodeFacts& node) {
+  std::vector<fabricprobe::Port> ports;
+  for (const Adapter& adapter : node.adapters) {
+    for (const Port& port : adapter.ports) {
+      ports.push_back({port.name(), cat(name_of(port.state)), port.physical_state,
+                       cat(name_of(port.technology)), port.rate, port.lid, adapter.firmware});
+    }
+  }
+  return ports;
+}
+
+std::string port_table(const std::vector<fabricprobe::Port>& ports) {
+  std::vector<Strings> rows{{"PORT", "STATE", "PHYSICAL", "LINK", "GB/S", "LID", "FIRMWARE"}};
+  for (const fabricprobe::Port& port : ports) {
+    rows.push_back({port.name, port.state, port.physical_state, port.link_layer,
+                    port.rate ? format_decimal(*port.rate) : "", port.lid, port.firmware});
+  }
+  return ports.empty() ? "" : render_table(rows);
+}
+
+std::string ok_line(const NodeFacts& node) {
+  const size_t ports = node.ports().size();
+  if (ports == 0) return cat("fabric-check: ok: ", node.name, " has no RDMA port\n");
+  return cat("fabric-check: ok: ", node.name, " has ", node.active_ports().size(), " of ",
+             counted(ports, "port"), " active\n");
+}
+
+// Captures of one name, such as before and after a repair, are told apart by their files.
+void name_apart(std::vector<NodeFacts>& nodes, const Strings& files) {
+  std::map<std::string, size_t> uses;
+  for (const NodeFacts& node : nodes) ++uses[node.name];
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    if (nodes[i].name.empty() || uses[nodes[i].name] > 1) nodes[i].name = input_name(files[i]);
+  }
+}
+
+Result<std::vector<NodeFacts>> read_captures(const Strings& files) {
+  std::vector<NodeFacts> nodes;
+  for (const std::string& file : files) {
+    const auto text = read_input(file, max_capture_size);
+    if (!text) return text.failure();
+    auto node = parse_capture(*text);
+    if (!node) return file_failure(file, node.failure().message);
+    nodes.push_back(std::move(*node));
+  }
+  return nodes;
+}
+
+}  // namespace
+}  // namespace fc
+
+namespace fabricprobe {
+
+Result<NodeReport> check_node(const NodeOptions& options) {
+  const auto site = fc::read_valid_policy(options.policy);
+  if (!site) return site.failure();
+  NodeReport report;
+  report.node = fc::name_for(options.root, options.policy);
+  const fc::Policy policy = site->resolve(options.policy.partition, report.node);
+  auto node = fc::look_at(options.root, {.counters = true}, policy.timeout);
+  if (!node) return node.failure();
+  node->name = report.node;
+
+  const auto findings = fc::judge_node(*node, fc::for_health(policy, *node), options);
+  report.ports = fc::list_ports(*node);
+  report.findings = fc::publish(findings, {});
+  for (Finding& finding : report.findings) finding.nodes = report.node;
+  report.text = fc::port_table(report.ports) +
+                fc::render_findings(findings, {}, {options.style.colour, options.style.verbose});
+  if (findings.empty() || findings.front().finding.level == fc::Level::note) {
+    report.text += fc::ok_line(*node);
+  }
+  return report;
+}
+
+Result<std::string> capture_node(const std::string& root, const std::string& node) {
+  auto facts = fc::look_at(root, {true, true, true}, fc::Policy{}.timeout);
+  if (!facts) return facts.failure();
+  facts->name = fc::name_for(root, {.node = node});
+  return fc::write_capture(*facts);
+}
+
+Result<Report> compare_nodes(const std::vector<std::string>& files, const PolicyChoice& policy,
+                             const Style& style) {
+  if (files.empty()) return Failure{"there is no capture to compare"};
+  const auto site = fc::read_valid_policy(policy);
+  if (!site) return site.failure();
+  auto nodes = fc::read_captures(files);
+  if (!nodes) return nodes.failure();
+
+  std::vector<fc::Policy> by_position;
+  for (const fc::NodeFacts& node : *nodes) {
+    by_position.push_back(fc::for_health(site->resolve(policy.partition, node.name), node));
+  }
+  fc::name_apart(*nodes, files);
+  fc::Strings names;
+  std::map<std::string, const fc::Policy*> by_name;
+  for (const fc::NodeFacts& node : *nodes) {
+    by_name[node.name] = &by_position[names.size()];
+    names.push_back(node.name);
+  }
+  const auto findings =
+      fc::compare_captures(*nodes, [&](const std::string& name) { return *by_name.at(name); });
+
+  Report report{fc::publish(findings, names),
+                fc::render_findings(findings, names, {style.colour, style.verbose})};
+  if (findings.empty() || findings.front().finding.level == fc::Level::note) {
+    report.text += fc::cat("fabric-check: ok: ", fc::counted(names.size(), "node"),
+                           ", with no fault and no difference that matters\n");
+  }
+  return report;
+}
+
+}  // namespace fabricprobe

@@ -1,0 +1,1 @@
+add_folder(diagnose input program node protocol)

@@ -1,0 +1,105 @@
+#include "facts/rank.h"
+
+#include <sys/socket.h>
+
+#include "base/file.h"
+#include "facts/task_layout.h"
+
+namespace fc {
+namespace {
+
+uint32_t count_in(const Environment& environment, std::string_view name) {
+  return std::max(to_number<uint32_t>(environment.get(name)).value_or(1), 1U);
+}
+
+uint32_t tasks_on_node(std::string_view list, uint64_t node) {
+  const TaskCounts counts = parse_task_counts(list);
+  return node < counts.size() ? std::max(static_cast<uint32_t>(counts[node]), 1U) : 1;
+}
+
+// Slurm's variables are there too, but describe the step of mpirun's helpers.
+void read_mpirun(Launch& launch, std::string_view size, std::string_view local_size) {
+  launch.under_mpirun = true;
+  launch.local_tasks = count_in(launch.environment, local_size);
+  launch.tasks = std::max(count_in(launch.environment, size), launch.local_tasks);
+  launch.nodes = (launch.tasks - 1) / launch.local_tasks + 1;
+  launch.job_nodes = launch.nodes;
+}
+
+void read_srun(Launch& launch) {
+  const Environment& environment = launch.environment;
+  launch.nodes = count_in(environment, "SLURM_STEP_NUM_NODES");
+  launch.job_nodes = std::max(count_in(environment, "SLURM_JOB_NUM_NODES"), launch.nodes);
+  launch.tasks = count_in(environment, "SLURM_STEP_NUM_TASKS");
+  launch.local_tasks =
+      tasks_on_node(environment.get("SLURM_STEP_TASKS_PER_NODE"),
+                    to_number<uint32_t>(environment.get("SLURM_NODEID")).value_or(0));
+}
+
+// The variables that lead to a server count, not the name: a wrapper may have dropped them.
+PmiServer server_of(const Launch& launch) {
+  const Environment& environment = launch.environment;
+  if (environment.has("PMI_FD") || environment.has("PMI_PORT")) return PmiServer::pmi2;
+  if (environment.has("PMIX_NAMESPACE")) return PmiServer::pmix;
+  const PmiServer named = pmi_server_named(environment.get("SLURM_MPI_TYPE"));
+  if (launch.under_mpirun) return PmiServer::other;
+  return named == PmiServer::cray || named == PmiServer::other ? named : PmiServer::none;
+}
+
+// Hydra's variables do not name the launch, but its one proxy on this node made every rank's
+// socket.
+std::string pmi_peer(const Environment& environment) {
+  const int socket = to_number<int>(environment.get("PMI_FD")).value_or(-1);
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  const bool is_known = getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0;
+  return is_known && peer.pid > 0 ? cat("proxy ", peer.pid) : cat(environment.get("PMI_PORT"));
+}
+
+bool can_change_verdict(std::string_view variable) {
+  const bool describes_rank = starts_with_any(
+      variable, {"OMPI_MCA_orte_", "OMPI_MCA_ess", "I_MPI_PIN", "I_MPI_INFO_", "I_MPI_HYDRA_"});
+  return !describes_rank &&
+         starts_with_any(variable, {"I_MPI_", "OMPI_MCA_", "OPAL_", "PMIX_MCA_", "MPIR_CVAR_",
+                                    "MPICH_", "MV2_", "FI_", "UCX_", "PSM", "NCCL_", "IBV_",
+                                    "RDMAV_", "LD_", "PATH", "SLURM_FABRIC_CHECK"});
+}
+
+}  // namespace
+
+Launch launch_of_rank(const Strings& command, const Environment& environment) {
+  Launch launch;
+  launch.commands = {command};
+  launch.environment = environment;
+  launch.memlock = current_memlock();
+  if (environment.has("OMPI_COMM_WORLD_SIZE")) {
+    read_mpirun(launch, "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE");
+  } else if (environment.has("MPI_LOCALNRANKS")) {
+    read_mpirun(launch, "PMI_SIZE", "MPI_LOCALNRANKS");
+  } else {
+    read_srun(launch);
+  }
+  launch.server = server_of(launch);
+  if (launch.under_mpirun) launch.environment.unset("SLURM_MPI_TYPE");
+  return launch;
+}
+
+std::string launch_identity(const Launch& launch) {
+  const Environment& environment = launch.environment;
+  if (launch.under_mpirun) return cat(pmi_peer(environment), environment.get("PMIX_NAMESPACE"));
+  if (!environment.has("SLURM_STEP_ID")) return {};
+  return cat(environment.get("SLURM_JOB_ID"), '.', environment.get("SLURM_STEP_ID"), '.',
+             environment.get("SLURM_RESTART_COUNT"));
+}
+
+std::string situation_of(const Launch& launch, const Policy& policy) {
+  const Command command = unwrap(launch.commands.front(), launch.environment, policy.wrappers);
+  std::string text = cat(real_path(command.path), '\0', launch.memlock.soft, ' ',
+                         launch.memlock.hard, ' ', name_of(launch.server));
+  for (const auto& [name, value] : command.environment.variables()) {
+    if (can_change_verdict(name)) text += cat('\0', name, '=', value);
+  }
+  return text;
+}
+
+}  // namespace fc

@@ -1,0 +1,81 @@
+// Findings about a node's files, ports, limits and adapters.
+  {"mpi.missing-program", Level::error, Subject::environment,
+   "{} does not exist",
+   "The program exists on some of the step's nodes only. The ranks that do start wait for the "
+   "others until the time limit. A program that is missing everywhere is left to Slurm's error.",
+   "put the program on a shared file system, or use srun --bcast"},
+  {"mpi.missing-library", Level::error, Subject::environment,
+   "{} cannot load {}",
+   "The dynamic loader cannot find a library that the program needs. The module is not loaded, "
+   "its variables were not exported to the step, or the node lacks a mount.",
+   "load the module that provides the library, in the shell or script that runs srun"},
+  {"port.missing", Level::error, Subject::hardware,
+   "{} is missing",
+   "An adapter or port that the policy promises is not in /sys/class/infiniband. The card has "
+   "failed, or its driver is not loaded.",
+   "tell your administrator"},
+  {"port.down", Level::error, Subject::hardware,
+   "{} is down",
+   "A port that the job needs has no link. Most MPI libraries then use TCP without a word; with a "
+   "forced provider they fail in MPI_Init. Unused ports beside a usable one are no fault.",
+   "tell your administrator"},
+  {"port.no-subnet-manager", Level::error, Subject::hardware,
+   "{} has a link but no subnet manager",
+   "An InfiniBand or Omni-Path port has a link, but no subnet manager has made it active. If many "
+   "nodes show this at once, the subnet manager is down.",
+   "tell your administrator"},
+  {"port.link-layer", Level::error, Subject::hardware,
+   "{} has link layer {} in place of the promised {}",
+   "The port runs another protocol than Fabric promises. Many adapters can be set to either "
+   "InfiniBand or Ethernet.",
+   "tell your administrator"},
+  {"port.slow", Level::error, Subject::hardware,
+   "{} runs at {} Gb/s, below the promised {}",
+   "The link trained to a lower rate than MinRate. A bad cable or switch port is the usual cause. "
+   "The slowest link sets the pace of every collective.",
+   "tell your administrator"},
+  {"port.unstable", Level::warning, Subject::node,
+   "{} is active, but its physical state is {}",
+   "An active port's link is not up. It is recovering from errors, or about to go down.",
+   "tell your administrator"},
+  {"port.unreadable", Level::warning, Subject::node,
+   "the state of {} is unknown",
+   "A port's state file is absent, unreadable or holds something unexpected. The port may still "
+   "work, so it counts as usable.",
+   "an administrator should look at the kernel log"},
+  {"port.errors", Level::warning, Subject::node,
+   "{} counted new errors",
+   "A port's error counters grew since `fabric-check node` last read them. Totals say little, "
+   "since they count from boot and stick at their maximum.",
+   "check the cable and the switch port"},
+  {"port.flapping", Level::warning, Subject::node,
+   "{} lost its link {} since the last look",
+   "A port's link_downed counter grew since `fabric-check node` last read it. Each loss of the "
+   "link can end the jobs that use it.",
+   "reseat or replace the cable"},
+
+  {"memlock.low", Level::error, Subject::node,
+   "the memlock limit is {}, below the required {}",
+   "The tasks would get a lower limit on locked memory than MinMemlock. Slurm copies the soft "
+   "limit of the submitting shell to the tasks, and caps it at slurmd's hard limit.",
+   "an administrator should set LimitMEMLOCK=infinity for slurmd, or MaxMemlock in the policy"},
+  {"memlock.registration", Level::error, Subject::node,
+   "the memlock limit of {} is too low to register {} for RDMA",
+   "Registering as much memory as the job's RDMA stack will failed under the task's limit. At "
+   "8 MiB the usual tools look healthy and MPI_Init passes, and then UCX hangs on a 38 MiB pool.",
+   "an administrator should set LimitMEMLOCK=infinity for slurmd, or MaxMemlock in the policy"},
+  {"verbs.no-device", Level::error, Subject::node,
+   "{} is active, but verbs cannot see it",
+   "The kernel shows an active port that libibverbs does not list. Its file in /dev/infiniband is "
+   "missing, or the user-space driver is not installed.",
+   "an administrator should check /dev/infiniband and the ibverbs providers package"},
+  {"verbs.no-access", Level::error, Subject::node,
+   "{} cannot be opened by the job",
+   "The user may not open the adapter. The mode of its file in /dev/infiniband is wrong, or the "
+   "step's device cgroup denies it.",
+   "an administrator should check the mode of /dev/infiniband/uverbs*, and gres.conf"},
+  {"verbs.no-resources", Level::error, Subject::node,
+   "{} opens, but cannot be used",
+   "The adapter refused a protection domain, a completion queue or a small memory region. Its "
+   "firmware is stuck, or an RDMA cgroup limit is reached.",
+   "an administrator should look at the kernel log"},

@@ -1,0 +1,1 @@
+// Findings about what only a job's output shows.

@@ -1,0 +1,73 @@
+// Findings about the differences and the paths between nodes.
+  {"peers.mixed-mpi", Level::error, Subject::environment,
+   "the nodes would run different MPI libraries",
+   "The program resolves to MPI libraries of different families on different nodes. They cannot "
+   "talk to each other.",
+   "build and run every part of the job with one MPI library"},
+  {"peers.provider", Level::error, Subject::environment,
+   "the nodes would select different providers",
+   "Each node picks a provider from its own hardware, and the picks differ. Intel MPI fails with "
+   "\"Missing hostname or invalid host/port description in business card\" whenever the odd node "
+   "is in the job.",
+   "run on nodes with the same hardware, or name one provider for all"},
+  {"peers.no-transport", Level::error, Subject::environment,
+   "the nodes share no UCX transport",
+   "UCX has transports on every node, but none that all of them have.",
+   "run on nodes with the same hardware, or add tcp to UCX_TLS"},
+  {"peers.pmi", Level::error, Subject::environment,
+   "the ranks would meet at different PMI servers",
+   "I_MPI_PMI_LIBRARY names Slurm's libpmi.so, which loads on some nodes only. Their ranks talk to "
+   "srun, the others to the step's PMI server, and all wait for ever.",
+   "unset I_MPI_PMI_LIBRARY, or have that library installed on every node"},
+  {"peers.network", Level::error, Subject::environment,
+   "libfabric would use TCP networks that do not connect",
+   "Each node picks one interface for libfabric's tcp provider, and some nodes have no route to "
+   "the others' pick. The job hangs in its first exchange.",
+   "set FI_TCP_IFACE to an interface that all nodes have"},
+  {"peers.subnet", Level::error, Subject::node,
+   "the nodes are on different InfiniBand subnets",
+   "No subnet prefix is common to all nodes, so RDMA between them fails.",
+   "run on nodes of one subnet, and tell your administrator"},
+  {"peers.pkey", Level::error, Subject::node,
+   "the nodes share no InfiniBand partition key",
+   "The subnet manager has put the nodes in different partitions, so RDMA between them fails.",
+   "tell your administrator"},
+  {"peers.duplicate-address", Level::error, Subject::environment,
+   "{} has the same address, {},",
+   "Several nodes have one address, on an interface that the job's TCP path will use. Each rank "
+   "then connects to its own node, and the job hangs. A container bridge is the usual cause.",
+   "keep the MPI library off that interface"},
+  {"peers.unreachable", Level::error, Subject::node,
+   "messages over {} do not get through",
+   "With Depth=connect, small test messages to or from the node were lost. A firewall or a dead "
+   "route is the usual cause.",
+   "tell your administrator"},
+  {"peers.large-messages", Level::error, Subject::node,
+   "large messages over {} do not get through",
+   "With Depth=connect, small test messages arrived and large ones did not. The node's MTU is "
+   "larger than the path carries.",
+   "tell your administrator"},
+  {"peers.slow-link", Level::warning, Subject::node,
+   "links differ in rate among nodes of the same hardware",
+   "A link is slower than the same link of the node's peers. The slowest link sets the pace of "
+   "every collective.",
+   "tell your administrator"},
+  {"peers.fewer-ports", Level::warning, Subject::node,
+   "nodes of the same hardware differ in their active ports",
+   "A node has fewer active ports than its peers, and so less bandwidth.",
+   "tell your administrator"},
+  {"peers.release", Level::warning, Subject::environment,
+   "the nodes have different {} releases",
+   "The same path holds different releases of MPI, UCX or libfabric on different nodes. Close "
+   "releases often work together, but nobody promises it.",
+   "tell your administrator"},
+  {"peers.mtu", Level::warning, Subject::node,
+   "the nodes differ in the MTU of {}",
+   "An interface that the job uses has different MTUs on different nodes. Large packets may be "
+   "dropped; Depth=connect shows whether they are.",
+   "tell your administrator"},
+  {"peers.not-compared", Level::warning, Subject::checker,
+   "{} not compared",
+   "A node did not answer in time. It is slow or dead, its mode is off, or it lacks this version "
+   "of the plugin. No repair that all nodes must share is made.",
+   "if this repeats, tell your administrator"},

@@ -1,0 +1,1 @@
+// Findings about what ranks and their launcher do around MPI_Init.

@@ -1,0 +1,113 @@
+#include "node/port.h"
+
+namespace fc {
+namespace {
+
+bool gives(const Port& port, Fabric fabric) {
+  // A link layer that cannot be read is given the benefit of the doubt.
+  if (port.technology == Technology::unknown) return true;
+  if (fabric == Fabric::infiniband) return port.has_subnet_manager();
+  return fabric != Fabric::roce || port.technology == Technology::ethernet;
+}
+
+bool is_named(const Port& port, const std::string& device) {
+  return device == port.adapter || device == port.name();
+}
+
+std::string explain_physical_state(const std::string& state) {
+  if (state.empty()) return {};
+  std::string text = "physical state is " + state;
+  if (state == "Polling") return text + " (no cable, or the switch port is off)";
+  return state == "Disabled" ? text + " (the port is switched off)" : text;
+}
+
+// The first thing that keeps this port from being used as promised.
+std::optional<Finding> fault_of(const Port& port, const Policy& policy) {
+  const std::string name = port.name();
+  if (!gives(port, policy.fabric)) {
+    return make_finding("port.link-layer",
+                        {name, cat(name_of(port.technology)), cat(name_of(policy.fabric))});
+  }
+  if (port.state == PortState::unknown) return std::nullopt;
+  // A port in INIT has a link, but no subnet manager has given it an address.
+  if (!port.is_active() && port.state != PortState::down && port.has_subnet_manager()) {
+    return make_finding("port.no-subnet-manager", {name})
+        .note(cat("its state is ", name_of(port.state), "; expected active"));
+  }
+  if (!port.is_active()) {
+    return make_finding("port.down", {name}).note(explain_physical_state(port.physical_state));
+  }
+  if (policy.min_rate && port.rate && *port.rate < *policy.min_rate) {
+    return make_finding("port.slow",
+                        {name, format_decimal(*port.rate), format_decimal(*policy.min_rate)});
+  }
+  return std::nullopt;
+}
+
+void note_doubts(const Port& port, Findings& out) {
+  if (port.state == PortState::unknown) {
+    raise(out, "port.unreadable", port.name()).note(port.problem);
+  } else if (is_one_of(port.physical_state,
+                       {"Sleep", "Polling", "Disabled", "LinkErrorRecovery"})) {
+    raise(out, "port.unstable", port.name(), port.physical_state);
+  }
+}
+
+// One usable port among `ports` is enough. Otherwise the one nearest to usable is named.
+void require_one(std::vector<const Port*> ports, const Policy& policy, Findings& out) {
+  std::ranges::stable_sort(ports, std::greater{}, [&](const Port* port) {
+    return std::tuple(gives(*port, policy.fabric), port->state, port->rate);
+  });
+  const auto usable =
+      std::ranges::find_if(ports, [&](const Port* port) { return !fault_of(*port, policy); });
+  if (usable != ports.end()) return note_doubts(**usable, out);
+  if (auto fault = fault_of(*ports.front(), policy)) {
+    if (ports.size() > 1) fault->note(cat("none of its ", ports.size(), " ports is usable"));
+    out.push_back(std::move(*fault));
+  }
+}
+
+}  // namespace
+
+std::vector<const Port*> promised_ports(const NodeFacts& node, const Policy& policy) {
+  std::vector<const Port*> ports = node.ports();
+  std::erase_if(ports, [&](const Port* port) {
+    const auto names_it = [&](const std::string& device) { return is_named(*port, device); };
+    return !gives(*port, policy.fabric) ||
+           (!policy.devices.empty() && std::ranges::none_of(policy.devices, names_it));
+  });
+  return ports;
+}
+
+Findings check_ports(const NodeFacts& node, const Policy& policy) {
+  Findings out;
+  const std::vector<const Port*> all = node.ports();
+  if (policy.devices.empty()) {
+    if (node.has_slingshot && policy.fabric != Fabric::infiniband) return out;
+    if (all.empty()) {
+      raise(out, "port.missing", "the RDMA adapter")
+          .note(cat("/sys/class/infiniband shows no port, and the policy says Fabric=",
+                    name_of(policy.fabric)));
+    } else {
+      require_one(all, policy, out);
+    }
+    return out;
+  }
+  Strings missing;
+  for (const std::string& device : policy.devices) {
+    std::vector<const Port*> ports = all;
+    std::erase_if(ports, [&](const Port* port) { return !is_named(*port, device); });
+    if (ports.empty()) {
+      missing.push_back(device);
+    } else {
+      require_one(ports, policy, out);
+    }
+  }
+  if (!missing.empty()) {
+    raise(out, "port.missing", join(missing, ", "))
+        .note("the policy's Devices lists it; the node has: " + describe_ports(node));
+  }
+  return out;
+}
+
+}  // namespace fc

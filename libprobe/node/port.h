@@ -1,0 +1,17 @@
+// The port group: do this node's ports give what the job needs?
+#pragma once
+
+#include "findings/finding.h"
+#include "node/node.h"
+#include "policy/policy.h"
+
+namespace fc {
+
+// For a job that needs RDMA. Fabric, Devices and MinRate say which ports must be usable; without
+// Devices, any one port of the promised kind is enough.
+Findings check_ports(const NodeFacts& node, const Policy& policy);
+
+// The ports that the policy has in mind, in whatever state they are.
+std::vector<const Port*> promised_ports(const NodeFacts& node, const Policy& policy);
+
+}  // namespace fc

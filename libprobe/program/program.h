@@ -1,0 +1,52 @@
+// What kind of program a task will run. docs/checks.md has the table of what that decides.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "policy/policy.h"
+#include "program/command.h"
+#include "program/loader.h"
+#include "program/mpi_library.h"
+
+namespace fc {
+
+// In rising order of how much is checked.
+enum class ProgramKind {
+  plain,
+  missing,   // the program, or a library that is not MPI's, is not on this node
+  opaque,    // a script, an interpreter, a container, or RDMA without MPI
+  launcher,  // mpirun's helper
+  mpirun,    // mpirun itself
+  mpi,
+};
+
+std::string_view name_of(ProgramKind kind);
+
+struct Program {
+  ProgramKind kind = ProgramKind::plain;
+  Command command;
+  // An opaque step's is that of an MPI program among its arguments.
+  std::optional<MpiLibrary> mpi;
+  std::shared_ptr<const LinkMap> link_map;
+  Strings missing_libraries;
+  // The program's own loader agrees that they are missing.
+  bool loader_confirms = false;
+  bool is_container = false;
+  bool uses_nccl = false;
+
+  const LoadedObject* mpi_object() const;
+};
+
+Program recognise(const Strings& arguments, const Environment& environment, const Policy& policy,
+                  Deadline deadline);
+
+// The quick test that lets plain steps skip everything. It starts no process, and reads only what
+// starting the program would read anyway.
+ProgramKind kind_at_a_glance(const Strings& arguments, const Environment& environment,
+                             const Policy& policy);
+
+bool is_launcher_name(std::string_view name);
+
+}  // namespace fc
