@@ -1,7 +1,8 @@
 # Some distributions package CLI11's headers without its CMake files.
 find_path(CLI11_INCLUDE_DIR CLI/App.hpp REQUIRED)
 
-add_executable(fabric-check main.cc request.cc commands.cc)
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+add_executable(fabric-check ${sources})
 target_include_directories(fabric-check SYSTEM PRIVATE ${CLI11_INCLUDE_DIR})
 target_link_libraries(fabric-check PRIVATE fabricprobe_static own_runtime)
 

@@ -88,7 +88,7 @@ def test_colour_is_for_terminals(site: Site, variables: dict[str, str], has_colo
 @pytest.mark.parametrize(
     ("line", "offers"),
     [
-        ("c", "check capture compare config"),
+        ("c", "capture check compare config"),
         ("node --r", "--root"),
         ("check --n", "--nodes --ntasks"),
         ("check --mpi pm", "pmi2 pmix"),

@@ -1,0 +1,44 @@
+// `diagnose` and `explain`.
+#include "fabricprobe/diagnose.h"
+
+#include <unistd.h>
+
+#include "command.h"
+
+namespace cli {
+namespace {
+
+int diagnose(const Arguments& arguments) {
+  const std::string file = arguments.operand();
+  if (file.empty() && isatty(STDIN_FILENO) != 0) {
+    complain("paste the job's output, then press Ctrl-D");
+  }
+  return show(fabricprobe::diagnose(file.empty() ? "-" : file, arguments.style()), arguments);
+}
+
+int explain(const Arguments& arguments) {
+  const auto pages = fabricprobe::explain(arguments.operand());
+  if (!pages || !arguments.has("--markdown")) return show(pages, arguments);
+  return arguments.has("--json") ? complain("--markdown excludes --json")
+                                 : print(to_markdown(*pages));
+}
+
+const bool has_reading_commands = register_commands({
+    {"diagnose",
+     "Find the cause in a job's output",
+     "  fabric-check diagnose slurm-4711.out\n"
+     "  zcat ticket.txt.gz | fabric-check diagnose",
+     {Operands::optional, "FILE", "Output or a ticket (default: standard input)"},
+     {json_option},
+     diagnose},
+    {"explain",
+     "Describe a finding, or list them",
+     "  fabric-check explain port.down\n"
+     "  fabric-check explain pmi",
+     {Operands::optional, "NAME", "A finding or a group"},
+     {json_option, {"--markdown", "", "Print the manual's page"}},
+     explain},
+});
+
+}  // namespace
+}  // namespace cli

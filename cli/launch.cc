@@ -1,0 +1,75 @@
+// `check` and `exec`.
+#include "fabricprobe/launch.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+
+#include "command.h"
+
+namespace cli {
+namespace {
+
+// As in env and the shells.
+constexpr int status_cannot_run = 126;
+constexpr int status_not_found = 127;
+
+int check(const Arguments& arguments) {
+  fabricprobe::LaunchOptions options{arguments.operands, arguments.policy(),
+                                     arguments.text("--mpi")};
+  const uint32_t nodes = arguments.count("--nodes");
+  const uint32_t tasks = arguments.count("--ntasks");
+  if (nodes != 0 || tasks == 1) options.nodes = std::max(nodes, 1U);
+  options.tasks = tasks != 0 ? tasks : options.nodes;
+  options.style = arguments.style();
+  return show(fabricprobe::check_launch(options), arguments);
+}
+
+// Standard output belongs to the program.
+int exec(const Arguments& arguments) {
+  Words words = arguments.operands;
+  const auto tell = [](const std::string& text) { std::fputs(text.c_str(), stderr); };
+  try {
+    const fabricprobe::Style style = arguments.style(STDERR_FILENO);
+    if (!fabricprobe::prepare_rank({words, arguments.policy(), style, tell})) {
+      return status_error_found;
+    }
+  } catch (const std::exception& error) {
+    complain(std::string("the check failed, so the program runs unchecked: ") + error.what());
+  }
+  std::vector<char*> argv(words.size() + 1);
+  std::ranges::transform(words, argv.begin(), [](std::string& word) { return word.data(); });
+  execvp(argv.front(), argv.data());
+  const int cause = errno;
+  return complain(words.front() + ": " + std::strerror(cause),
+                  cause == ENOENT ? status_not_found : status_cannot_run);
+}
+
+const bool has_launch_commands = register_commands({
+    {"check",
+     "Say what the plugin would say on this node",
+     "  fabric-check check -- ./app\n"
+     "  fabric-check check --partition ib --mpi pmix -N4 -n256 -- ./app",
+     {Operands::program, "PROGRAM [ARGUMENT...]"},
+     {config_option,
+      partition_option,
+      {"--mpi", "none|pmi2|pmix", "As srun's --mpi (default: the site's)"},
+      {"-N,--nodes", "N", "The number of nodes (default: 2)"},
+      {"-n,--ntasks", "N", "The number of tasks (default: one a node)"},
+      json_option,
+      verbose_option},
+     check},
+    {"exec",
+     "Check and repair this rank, then run its program",
+     "  exec fabric-check exec -- ./app \"$@\"   # a wrapper's last line\n"
+     "  mpirun fabric-check exec -- ./app",
+     {Operands::program, "PROGRAM [ARGUMENT...]"},
+     {config_option, partition_option, verbose_option},
+     exec},
+});
+
+}  // namespace
+}  // namespace cli
