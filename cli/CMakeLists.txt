@@ -9,9 +9,6 @@ target_link_libraries(fabric-check PRIVATE fabricprobe_static own_runtime)
 install(TARGETS fabric-check)
 install(FILES completion.bash RENAME fabric-check
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
-install(FILES man/fabric-check.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
-install(FILES man/fabric-check.conf.5 DESTINATION ${CMAKE_INSTALL_MANDIR}/man5)
-install(FILES man/fabric_check.8 DESTINATION ${CMAKE_INSTALL_MANDIR}/man8)
 
 # Never built by default. It gives the example a compile command, for editors and clang-tidy.
 add_executable(node-health EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/node_health.cc)

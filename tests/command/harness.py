@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +10,6 @@ from typing import Any
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 DEADLINE = 60
-COMMANDS = "check exec node capture compare diagnose explain config report".split()
 DOWN = {"state": "1: DOWN", "phys_state": "2: Polling"}
 
 
@@ -83,6 +83,12 @@ class Site:
         self.write(f"{folder}/fw_ver", "16.35.2000\n")
         for name, value in (healthy | files).items():
             self.write(f"{folder}/ports/{number}/{name.replace('__', '/')}", value + "\n")
+
+    def commands(self) -> list[str]:
+        listing = self.run("--help").out.partition("Commands:")[2].partition("Examples:")[0]
+        names = re.findall(r"^  ([a-z]+) ", listing, re.MULTILINE)
+        assert {"check", "report"} <= set(names)
+        return names
 
     def start(self, *words: str | Path, **variables: str) -> subprocess.Popen[bytes]:
         return subprocess.Popen(

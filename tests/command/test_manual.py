@@ -5,14 +5,30 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import COMMANDS, DEADLINE, REPOSITORY, Site
+from harness import DEADLINE, REPOSITORY, Site
 
 DOCS = REPOSITORY / "docs"
 PAGES = ["man1/fabric-check.1", "man5/fabric-check.conf.5", "man8/fabric_check.8"]
 
 
-def man_source(prefix: Path, page: str) -> str:
-    return (prefix / "share/man" / page).read_text().replace("\\-", "-")
+def man_text(prefix: Path, page: str) -> str:
+    command = ["man", "--warnings", "--local-file", str(prefix / "share/man" / page)]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=DEADLINE)
+    assert (result.returncode, result.stderr) == (0, "")
+    return result.stdout
+
+
+def sections_of(page: str) -> dict[str, str]:
+    parts = re.split(r"^## (.*)\n", (DOCS / page).read_text(), flags=re.MULTILINE)
+    return dict(zip(parts[1::2], parts[2::2]))
+
+
+def options_in(text: str) -> set[str]:
+    return set(re.findall(r"(?<![\w-])--?[a-zA-Z][a-z-]*", text))
+
+
+def first_cells(text: str) -> str:
+    return " ".join(re.findall(r"^\| (.*?) \|", text, re.MULTILINE))
 
 
 def test_every_finding_has_a_page(site: Site) -> None:
@@ -46,25 +62,42 @@ def test_the_guide_agrees_with_diagnose(site: Site) -> None:
         assert anchor == name.replace(".", "")
 
 
-def test_every_key_is_documented(site: Site, prefix: Path) -> None:
-    keys = site.run("config", "--json").json["settings"]
-    assert "Mode" in keys
-    for key in keys:
-        assert f"`{key}`" in (DOCS / "policy.md").read_text()
-        assert f" {key}=" in man_source(prefix, PAGES[1])
+def test_the_tables_of_keys_hold_each_key_and_no_other(site: Site) -> None:
+    rows = re.findall(r"`(\w+)`", first_cells(sections_of("policy.md")["Keys"]))
+    assert sorted(rows) == sorted(site.run("config", "--json").json["settings"])
 
 
-@pytest.mark.parametrize("command", COMMANDS)
-def test_every_option_is_documented(site: Site, prefix: Path, command: str) -> None:
-    listing = site.run(command, "--help").out.partition("Options:")[2].partition("Examples:")[0]
-    for word in (command, *re.findall(r"--[a-z]+", listing)):
-        assert word in man_source(prefix, PAGES[0])
-        assert word in (DOCS / "command.md").read_text()
+def test_each_option_is_documented_with_its_own_command(site: Site) -> None:
+    sections = sections_of("command.md")
+    common = options_in(first_cells(sections["Common options"]))
+    assert {"--node", "-v"} <= common
+    for command in site.commands():
+        (own,) = (text for title, text in sections.items() if command in title.split())
+        listing = site.run(command, "--help").out.partition("Options:")[2].partition("Examples:")[0]
+        names = re.findall(r"^ +(-\S+(?:, +--\S+)?)", listing, re.MULTILINE)
+        offered = options_in(" ".join(names))
+        assert "--help" in offered
+        assert offered - common <= options_in(own), command
 
 
-@pytest.mark.parametrize("page", PAGES)
-def test_a_man_page_renders_without_warnings(prefix: Path, page: str) -> None:
-    command = ["man", "--warnings", "--local-file", str(prefix / "share/man" / page)]
-    result = subprocess.run(command, capture_output=True, text=True, timeout=DEADLINE)
-    assert (result.returncode, result.stderr) == (0, "")
-    assert "SEE ALSO" in result.stdout
+@pytest.mark.parametrize(("page", "source"), zip(PAGES, ["command.md", "policy.md", "plugin.md"]))
+def test_a_man_page_holds_all_of_its_source(prefix: Path, page: str, source: str) -> None:
+    def letters(text: str) -> str:
+        return re.sub(r"[^a-z0-9]", "", text.lower())
+
+    shown = letters(man_text(prefix, page))
+    markdown = (DOCS / source).read_text()
+    examples = re.findall(r"^    (\S.*)", markdown, re.MULTILINE)
+    for text in (*sections_of(source), *examples, *re.findall(r"`([^`]+)`", markdown), "SEE ALSO"):
+        assert letters(text) in shown, text
+
+
+def test_links_lead_somewhere() -> None:
+    for page in (REPOSITORY / "README.md", *DOCS.glob("*.md")):
+        for file, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
+            target = page.parent / (file or page.name)
+            assert target.exists(), f"{page.name}: {file}"
+            if anchor:
+                titles = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+                anchors = [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]
+                assert anchor in anchors, f"{page.name}: {file}#{anchor}"

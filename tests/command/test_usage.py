@@ -7,19 +7,18 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import COMMANDS, DEADLINE, DOWN, Site, tool
+from harness import DEADLINE, DOWN, Site, tool
 
 
 def test_version_gives_the_release(site: Site) -> None:
     assert re.fullmatch(r"fabric-check \d+\.\d+\.\d+\n", site.run("--version").out)
 
 
-@pytest.mark.parametrize("command", COMMANDS)
-def test_help_has_examples(site: Site, command: str) -> None:
-    assert f"\n  {command} " in site.run("--help").out
-    answer = site.run(command, "--help")
-    assert answer.status == 0
-    assert f"fabric-check {command}" in answer.out.partition("Examples:")[2]
+def test_help_has_examples(site: Site) -> None:
+    for command in site.commands():
+        answer = site.run(command, "--help")
+        assert answer.status == 0
+        assert f"fabric-check {command}" in answer.out.partition("Examples:")[2]
 
 
 def test_no_command_is_misuse(site: Site) -> None:
