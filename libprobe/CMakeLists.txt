@@ -10,11 +10,12 @@ endfunction()
 # Root may run these.
 add_folder(base)
 target_include_directories(fc_base PUBLIC . include ${PROJECT_SOURCE_DIR})
-target_link_libraries(fc_base PUBLIC Threads::Threads nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+target_link_libraries(fc_base PUBLIC Threads::Threads nlohmann_json::nlohmann_json fmt::fmt-header-only
+                      ${CMAKE_DL_LIBS})
 add_folder(findings base)
 add_folder(policy findings)
 add_folder(node policy)
-add_folder(protocol findings)
+add_folder(protocol node)
 
 # These read what a user controls, and run as that user.
 add_folder(program policy)

@@ -21,8 +21,7 @@ add_library(fabric_check MODULE ${sources})
 set_target_properties(fabric_check PROPERTIES PREFIX "" LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_include_directories(fabric_check SYSTEM PRIVATE ${SLURM_INCLUDE_DIR})
 # srun loads it under the user's LD_LIBRARY_PATH, so it needs no library but the C one.
-target_compile_definitions(fabric_check PRIVATE FMT_HEADER_ONLY
-                           SLURM_RELEASE="${year}.${month}" HELPER_FROM_PLUGIN="${helper}/fabric-check-probe")
+target_compile_definitions(fabric_check PRIVATE SLURM_RELEASE="${year}.${month}" HELPER_FROM_PLUGIN="${helper}/fabric-check-probe")
 target_link_libraries(fabric_check PRIVATE fc_step own_runtime spdlog::spdlog_header_only)
 # A thread that is stuck on a dead node may outlive Slurm's dlclose.
 # Symbols are bound once, in slurmstepd, rather than again in each process that is forked from it.

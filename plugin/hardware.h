@@ -20,12 +20,8 @@ struct HardwareSurvey {
   void merge(const HardwareSurvey& other);
   // Then the fault is a switch's or the subnet manager's.
   bool is_widespread() const { return has_more_faulty || faulty.size() > healthy.size(); }
+  FC_MEMBERS(partition, healthy, faulty, has_more_faulty)
 };
-
-template <class Wire>
-void fields(Wire& wire, HardwareSurvey& survey) {
-  wire(survey.partition, survey.healthy, survey.faulty, survey.has_more_faulty);
-}
 
 // This node alone. It reads nothing unless the site's own policy would act on a fault.
 HardwareSurvey survey_hardware(const Step& step, NodeIndex index);

@@ -20,12 +20,8 @@ struct Envelope {
   uint32_t version = protocol_version;
   HardwareSurvey survey;
   std::string message;
+  FC_MEMBERS(version, survey, message)
 };
-
-template <class Wire>
-void fields(Wire& wire, Envelope& envelope) {
-  wire(envelope.version, envelope.survey, envelope.message);
-}
 
 template <class T>
 std::optional<T> decode_within(const Frame& frame, size_t limit) {

@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "base/result.h"
+#include "base/text.h"
 #include "probe/console.h"
 #include "protocol/live.h"
 

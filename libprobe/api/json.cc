@@ -67,7 +67,7 @@ std::string to_json(const NodeReport& report) {
                      {"state", port.state},
                      {"physical_state", port.physical_state},
                      {"link_layer", port.link_layer},
-                     {"rate", port.rate},
+                     {"rate", fc::json_of(port.rate)},
                      {"lid", port.lid},
                      {"firmware", port.firmware}});
   }

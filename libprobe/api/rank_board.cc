@@ -14,11 +14,6 @@
 
 namespace fc {
 
-template <class Wire>
-void fields(Wire& wire, RankVerdict& verdict) {
-  wire(verdict.may_run, verdict.repair);
-}
-
 namespace {
 
 constexpr size_t max_board_size = 4 * mib;

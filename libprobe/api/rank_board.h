@@ -15,6 +15,7 @@ namespace fc {
 struct RankVerdict {
   bool may_run = true;
   Repair repair;
+  FC_MEMBERS(may_run, repair)
 };
 
 // Holds the file's lock for as long as it lives. Where the file cannot be had, the board is blank
@@ -38,11 +39,7 @@ class RankBoard {
     uint32_t ranks_seen = 0;
     std::map<uint64_t, RankVerdict> verdicts;
     std::vector<uint64_t> told;
-
-    template <class Wire>
-    friend void fields(Wire& wire, Contents& contents) {
-      wire(contents.ranks_seen, contents.verdicts, contents.told);
-    }
+    FC_MEMBERS(ranks_seen, verdicts, told)
   };
 
   std::string path_;

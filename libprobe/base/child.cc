@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <spawn.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -20,13 +19,18 @@ constexpr size_t max_output = mib;
 // A process that waits on a dead file system may not die even when killed.
 constexpr Seconds time_to_die{0.5};
 
-int spawn(pid_t& pid, const Strings& command, const Environment& environment, int socket) {
+// `given` become the child's first descriptors.
+int spawn(pid_t& pid, const Strings& command, const Environment& environment,
+          const std::vector<int>& given) {
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
-  posix_spawn_file_actions_adddup2(&files, socket, STDIN_FILENO);
-  posix_spawn_file_actions_adddup2(&files, socket, STDOUT_FILENO);
-  posix_spawn_file_actions_addopen(&files, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-  posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
+  int number = 0;
+  for (const int fd : given) posix_spawn_file_actions_adddup2(&files, fd, number++);
+  if (number == 2) posix_spawn_file_actions_addopen(&files, number++, "/dev/null", O_WRONLY, 0);
+  for (const std::string& name : list_folder("/proc/self/fd")) {
+    const int fd = to_number<int>(name).value_or(0);
+    if (fd >= number && fcntl(fd, F_GETFD) == 0) posix_spawn_file_actions_addclose(&files, fd);
+  }
 
   sigset_t none;
   sigemptyset(&none);
@@ -44,13 +48,11 @@ int spawn(pid_t& pid, const Strings& command, const Environment& environment, in
 }
 
 void kill_children() {
-  for (const std::string& entry : list_folder("/proc")) {
-    const auto pid = to_number<pid_t>(entry);
-    if (!pid) continue;
-    // The line is "pid (name) state parent ...", and the name may hold anything.
-    const std::string status = read_file(cat("/proc/", entry, "/stat"), 4 * kib).text;
-    const Strings fields = split(std::string_view(status).substr(status.rfind(')') + 1), " ");
-    if (fields.size() > 1 && to_number<pid_t>(fields[1]) == getpid()) kill(*pid, SIGKILL);
+  for (const std::string& thread : list_folder("/proc/self/task")) {
+    const FileText children = read_file(cat("/proc/self/task/", thread, "/children"), mib);
+    for (const std::string& child : split(children.text, " ")) {
+      if (const auto pid = to_number<pid_t>(child)) kill(*pid, SIGKILL);
+    }
   }
 }
 
@@ -64,7 +66,8 @@ std::vector<char*> to_argv(const Strings& strings) {
   return pointers;
 }
 
-Result<Child> Child::start(const Strings& command, const Environment& environment) {
+Result<Child> Child::start(const Strings& command, const Environment& environment,
+                           std::vector<int> more) {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
     return Failure{"could not be started: " + error_text(errno)};
@@ -72,7 +75,8 @@ Result<Child> Child::start(const Strings& command, const Environment& environmen
   Fd ours(ends[0]);
   const Fd theirs(ends[1]);
   pid_t pid = 0;
-  if (const int error = spawn(pid, command, environment, theirs.get()); error != 0) {
+  more.insert(more.begin(), 2, theirs.get());
+  if (const int error = spawn(pid, command, environment, more); error != 0) {
     return Failure{cat("could not be started: ", command.front(), ": ", error_text(error))};
   }
   return Child(pid, std::move(ours));
@@ -119,7 +123,10 @@ std::string Child::finish() {
   return cat("crashed (", strsignal(WTERMSIG(*status)), ')');
 }
 
-Fd open_process(pid_t pid) { return Fd(static_cast<int>(syscall(SYS_pidfd_open, pid, 0))); }
+Fd open_process(pid_t pid) {
+  constexpr long pidfd_open = 434;  // Older C libraries have no name for it.
+  return Fd(static_cast<int>(syscall(pidfd_open, pid, 0)));
+}
 
 std::optional<int> reap(pid_t pid, Deadline deadline) {
   using std::chrono::microseconds;

@@ -9,7 +9,7 @@
 #include "base/deadline.h"
 #include "base/environment.h"
 #include "base/file.h"
-#include "base/result.h"
+#include "base/text.h"
 
 namespace fc {
 
@@ -17,7 +17,9 @@ namespace fc {
 // other descriptor but /dev/null. Destroying it kills the group.
 class Child {
  public:
-  static Result<Child> start(const Strings& command, const Environment& environment);
+  // `more` are given to it as its descriptors 2, 3 and so on.
+  static Result<Child> start(const Strings& command, const Environment& environment,
+                             std::vector<int> more = {});
 
   Child(Child&& other) noexcept;
   Child& operator=(Child&&) = delete;
@@ -30,11 +32,12 @@ class Child {
   // The next line. The failure says how the output ended: the child exited, was killed, ran past
   // the deadline, or wrote more than 1 MiB.
   Result<std::string> read_line(Deadline deadline);
+  int socket() const { return socket_.get(); }
+  // Kills the group, and says how the child ended.
+  std::string finish();
 
  private:
   Child(pid_t pid, Fd socket) : pid_(pid), socket_(std::move(socket)) {}
-  // Kills the group, and says how the child ended.
-  std::string finish();
 
   pid_t pid_;
   Fd socket_;

@@ -6,42 +6,9 @@
 #include <algorithm>
 #include <cerrno>
 #include <csignal>
-#include <ctime>
+#include <future>
 
 namespace fc {
-namespace {
-
-void* run_task(void* argument) {
-  const std::unique_ptr<std::function<void()>> work(static_cast<std::function<void()>*>(argument));
-  try {
-    (*work)();
-    return argument;
-  } catch (...) {
-    return nullptr;
-  }
-}
-
-std::optional<pthread_t> start_thread(std::function<void()> work) {
-  // slurmstepd's threads get the process's stack limit, which may be tiny or unlimited.
-  constexpr size_t stack_size = size_t{1} << 20;
-  auto task = std::make_unique<std::function<void()>>(std::move(work));
-  sigset_t all;
-  sigfillset(&all);
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, stack_size);
-  pthread_attr_setsigmask_np(&attributes, &all);
-  pthread_t thread{};
-  std::function<void()>* owned_by_thread = task.release();
-  const int error = pthread_create(&thread, &attributes, run_task, owned_by_thread);
-  pthread_attr_destroy(&attributes);
-  if (error == 0) return thread;
-  task.reset(owned_by_thread);
-  return std::nullopt;
-}
-
-}  // namespace
-
 bool wait_readable(int fd, Deadline deadline) {
   pollfd watched{fd, POLLIN, 0};
   for (;;) {
@@ -55,23 +22,42 @@ bool wait_readable(int fd, Deadline deadline) {
 }
 
 bool finishes_before(Deadline deadline, std::function<void()> work) {
-  const auto thread = start_thread(std::move(work));
-  if (!thread) return false;
-  const auto whole = std::chrono::floor<std::chrono::seconds>(deadline.time_since_epoch());
-  const timespec until{whole.count(),
-                       std::chrono::nanoseconds(deadline.time_since_epoch() - whole).count()};
-  void* completed = nullptr;
-  if (pthread_clockjoin_np(*thread, &completed, CLOCK_MONOTONIC, &until) == 0) {
-    return completed != nullptr;
+  const auto task = std::make_shared<std::packaged_task<void()>>(std::move(work));
+  std::future<void> done = task->get_future();
+  if (!start_detached([task] { (*task)(); }) ||
+      done.wait_until(deadline) != std::future_status::ready) {
+    return false;
   }
-  pthread_detach(*thread);
-  return false;
+  try {
+    done.get();
+    return true;
+  } catch (...) {
+    return false;
+  }
 }
 
 bool start_detached(std::function<void()> work) {
-  const auto thread = start_thread(std::move(work));
-  if (thread) pthread_detach(*thread);
-  return thread.has_value();
+  using Work = std::function<void()>;
+  const auto run = [](void* given) noexcept -> void* {
+    (*std::unique_ptr<Work>(static_cast<Work*>(given)))();
+    return nullptr;
+  };
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  // slurmstepd's threads get the process's stack limit, which may be tiny or unlimited.
+  pthread_attr_setstacksize(&attributes, size_t{1} << 20);
+  pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+  sigset_t all;
+  sigset_t own;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &own);
+  pthread_t thread{};
+  auto* given = new Work(std::move(work));
+  const bool started = pthread_create(&thread, &attributes, run, given) == 0;
+  if (!started) delete given;
+  pthread_sigmask(SIG_SETMASK, &own, nullptr);
+  pthread_attr_destroy(&attributes);
+  return started;
 }
 
 }  // namespace fc

@@ -27,7 +27,7 @@ bool wait_readable(int fd, Deadline deadline);
 // False on a timeout, and if `work` throws.
 bool finishes_before(Deadline deadline, std::function<void()> work);
 
-// Starts such a thread and does not wait for it. False if none could be started.
+// Starts such a thread and does not wait for it. `work` must not throw. False if none started.
 bool start_detached(std::function<void()> work);
 
 template <class Work, class Value = std::invoke_result_t<Work>>

@@ -1,6 +1,5 @@
 #include "base/file.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -9,12 +8,12 @@
 
 #include <array>
 #include <cerrno>
-#include <climits>
 #include <cstdlib>
-#include <cstring>
-#include <memory>
+#include <filesystem>
 
 namespace fc {
+
+namespace fs = std::filesystem;
 
 void Fd::close() {
   if (fd_ < 0) return;
@@ -102,10 +101,9 @@ bool replace_file(const std::string& path, std::string_view bytes) {
 
 Strings list_folder(const std::string& path) {
   Strings names;
-  const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir(path.c_str()), closedir);
-  if (!folder) return names;
-  while (const dirent* entry = readdir(folder.get())) {
-    if (!is_one_of(entry->d_name, {".", ".."})) names.emplace_back(entry->d_name);
+  std::error_code error;
+  for (fs::directory_iterator entry(path, error), end; entry != end; entry.increment(error)) {
+    names.push_back(entry->path().filename());
   }
   std::ranges::sort(names);
   return names;
@@ -114,19 +112,19 @@ Strings list_folder(const std::string& path) {
 bool exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
 
 bool is_folder(const std::string& path) {
-  struct stat status {};
-  return stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
+  std::error_code error;
+  return fs::is_directory(path, error);
 }
 
 std::string real_path(const std::string& path) {
-  std::array<char, PATH_MAX> resolved{};
-  return realpath(path.c_str(), resolved.data()) != nullptr ? resolved.data() : path;
+  std::error_code error;
+  const fs::path resolved = fs::canonical(path, error);
+  return error ? path : resolved.string();
 }
 
 std::string read_link(const std::string& path) {
-  std::array<char, PATH_MAX> target{};
-  const ssize_t length = readlink(path.c_str(), target.data(), target.size());
-  return {target.data(), static_cast<size_t>(std::max<ssize_t>(length, 0))};
+  std::error_code error;
+  return fs::read_symlink(path, error);
 }
 
 std::string file_identity(const std::string& path) {
@@ -136,9 +134,6 @@ std::string file_identity(const std::string& path) {
              status.st_ctim.tv_sec, '.', status.st_ctim.tv_nsec);
 }
 
-std::string error_text(int error) {
-  std::array<char, 128> buffer{};
-  return strerror_r(error, buffer.data(), buffer.size());
-}
+std::string error_text(int error) { return std::generic_category().message(error); }
 
 }  // namespace fc

@@ -1,5 +1,7 @@
 #include "base/host_range.h"
 
+#include <fmt/format.h>
+
 namespace fc {
 namespace {
 
@@ -7,10 +9,7 @@ constexpr size_t max_digits = 9;
 constexpr size_t max_name_length = 255;
 constexpr size_t max_brackets = 4;
 
-std::string padded(uint64_t number, size_t width) {
-  const std::string digits = cat(number);
-  return std::string(width - std::min(width, digits.size()), '0') + digits;
-}
+std::string padded(uint64_t number, size_t width) { return fmt::format("{:0{}}", number, width); }
 
 bool is_name_character(char c) {
   return is_letter(c) || is_digit(c) || c == '_' || c == '-' || c == '.' || c == ':';

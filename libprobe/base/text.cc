@@ -1,6 +1,9 @@
 #include "base/text.h"
 
+#include <fmt/format.h>
+
 #include <cmath>
+#include <filesystem>
 #include <numeric>
 
 namespace fc {
@@ -84,26 +87,18 @@ std::string_view after(std::string_view text, std::string_view marker) {
 std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
 std::string dir_name(std::string_view path) {
-  const size_t slash = path.rfind('/');
-  if (slash == std::string_view::npos) return ".";
-  return std::string(path.substr(0, std::max<size_t>(slash, 1)));
+  const std::string folder = std::filesystem::path(path).parent_path();
+  return folder.empty() ? "." : folder;
 }
 
 std::optional<double> leading_decimal(std::string_view text) {
-  const std::string_view number = text.substr(0, text.find_first_not_of("0123456789."));
-  const auto whole = to_number<uint32_t>(before(number, '.'));
-  if (!whole) return std::nullopt;
-  if (!contains(number, ".")) return *whole;
-  const std::string_view digits = after(number, ".");
-  const auto fraction = to_number<uint32_t>(digits);
-  if (!fraction) return std::nullopt;
-  return *whole + *fraction / std::pow(10.0, static_cast<double>(digits.size()));
+  const char* end = text.data() + std::min(text.find_first_not_of("0123456789."), text.size());
+  double value = 0;
+  const auto [stop, error] = std::from_chars(text.data(), end, value);
+  return error == std::errc{} && stop == end ? std::optional(value) : std::nullopt;
 }
 
-std::string format_decimal(double value) {
-  const auto tenths = std::llround(value * 10);
-  return tenths % 10 == 0 ? cat(tenths / 10) : cat(tenths / 10, '.', tenths % 10);
-}
+std::string format_decimal(double value) { return fmt::format("{}", std::round(value * 10) / 10); }
 
 std::string format_size(uint64_t bytes) {
   if (bytes == unlimited) return "unlimited";

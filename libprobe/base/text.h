@@ -11,8 +11,13 @@
 #include <string_view>
 #include <vector>
 
+#include "base/members.h"
+#include "fabricprobe/result.h"
+
 namespace fc {
 
+using fabricprobe::Failure;
+using fabricprobe::Result;
 using Strings = std::vector<std::string>;
 
 constexpr uint64_t kib = 1024;

@@ -1,17 +1,15 @@
-// The compact encoding of everything that travels between nodes: varints and counted strings.
-//
-// A type takes part by listing its fields once, for both directions:
-//
-//   template <class Wire> void fields(Wire& wire, Point& point) { wire(point.x, point.y); }
+// The compact encoding that root reads: a type's members in order, as varints and counted strings.
 #pragma once
 
+#include <bit>
+#include <limits>
 #include <map>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <type_traits>
 #include <vector>
 
+#include "base/members.h"
 #include "base/node_set.h"
 
 namespace fc {
@@ -19,7 +17,7 @@ namespace fc {
 class WireWriter {
  public:
   template <class... Values>
-  void operator()(const Values&... values) {
+  void operator()(const char* /*names*/, const Values&... values) {
     (put(values), ...);
   }
   std::string take() { return std::move(bytes_); }
@@ -30,26 +28,21 @@ class WireWriter {
   void put(const NodeSet& nodes);
 
   template <class T>
-  void put(const std::optional<T>& value) {
-    put(value.has_value());
-    if (value) put(*value);
-  }
-  template <class T>
-  void put(const std::vector<T>& list) {
-    put(list.size());
-    for (const T& item : list) put(item);
-  }
-  template <class Key, class Value>
-  void put(const std::map<Key, Value>& map) {
-    put(map.size());
-    for (const auto& [key, value] : map) (*this)(key, value);
-  }
-  template <class T>
   void put(const T& value) {
-    if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
+    if constexpr (is_a<T, std::optional>) {
+      put(value.has_value());
+      if (value) put(*value);
+    } else if constexpr (is_a<T, std::vector> || is_a<T, std::map>) {
+      put(value.size());
+      for (const auto& item : value) put(item);
+    } else if constexpr (is_a<T, std::pair>) {
+      (*this)("", value.first, value.second);
+    } else if constexpr (std::is_floating_point_v<T>) {
+      put_number(std::bit_cast<uint64_t>(value));
+    } else if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
       put_number(static_cast<uint64_t>(value));
     } else {
-      fields(*this, const_cast<T&>(value));  // Only read: one field list serves both directions.
+      members(*this, const_cast<T&>(value));  // Only read: one list serves both directions.
     }
   }
 
@@ -62,7 +55,7 @@ class WireReader {
   explicit WireReader(std::string_view bytes) : rest_(bytes) {}
 
   template <class... Values>
-  void operator()(Values&... values) {
+  void operator()(const char* /*names*/, Values&... values) {
     (get(values), ...);
   }
   bool ok() const { return ok_; }
@@ -74,33 +67,25 @@ class WireReader {
   void get(NodeSet& nodes);
 
   template <class T>
-  void get(std::optional<T>& value) {
-    if (get_number(1) != 0) get(value.emplace());
-  }
-  template <class T>
-  void get(std::vector<T>& list) {
-    for (uint64_t left = get_number(rest_.size()); left > 0 && ok_; --left) {
-      get(list.emplace_back());
-    }
-  }
-  template <class Key, class Value>
-  void get(std::map<Key, Value>& map) {
-    for (uint64_t left = get_number(rest_.size()); left > 0 && ok_; --left) {
-      Key key{};
-      Value value{};
-      (*this)(key, value);
-      map.emplace(std::move(key), std::move(value));
-    }
-  }
-  // An enumeration names its highest value with an overload of `last_value`.
-  template <class T>
   void get(T& value) {
-    if constexpr (std::is_enum_v<T>) {
+    if constexpr (is_a<T, std::optional>) {
+      if (get_number(1) != 0) get(value.emplace());
+    } else if constexpr (is_a<T, std::vector>) {
+      for (auto left = get_number(rest_.size()); left > 0 && ok_; --left) get(value.emplace_back());
+    } else if constexpr (is_a<T, std::map>) {
+      for (auto left = get_number(rest_.size()); left > 0 && ok_; --left) {
+        typename T::key_type key{};
+        get(key);
+        get(value[std::move(key)]);
+      }
+    } else if constexpr (std::is_floating_point_v<T>) {
+      value = std::bit_cast<T>(get_number(UINT64_MAX));
+    } else if constexpr (std::is_enum_v<T>) {
       value = static_cast<T>(get_number(static_cast<uint64_t>(last_value(T{}))));
     } else if constexpr (std::is_integral_v<T>) {
       value = static_cast<T>(get_number(std::numeric_limits<T>::max()));
     } else {
-      fields(*this, value);
+      members(*this, value);
     }
   }
 
@@ -111,7 +96,7 @@ class WireReader {
 template <class T>
 std::string encode(const T& value) {
   WireWriter writer;
-  writer(value);
+  writer("", value);
   return writer.take();
 }
 
@@ -119,7 +104,7 @@ template <class T>
 std::optional<T> decode(std::string_view bytes) {
   WireReader reader(bytes);
   T value{};
-  reader(value);
+  reader("", value);
   if (!reader.ok() || !reader.at_end()) return std::nullopt;
   return value;
 }

@@ -51,6 +51,7 @@ struct AddressUse {
   NodeIndex node = 0;
   uint16_t network_stack = 0;
   auto operator<=>(const AddressUse&) const = default;
+  FC_MEMBERS(ip, node, network_stack)
 };
 
 struct LostPath {
@@ -58,6 +59,7 @@ struct LostPath {
   NodeIndex to = 0;
   bool only_large = false;
   auto operator<=>(const LostPath&) const = default;
+  FC_MEMBERS(from, to, only_large)
 };
 
 using Values = std::map<std::string, NodeSet>;
@@ -83,19 +85,7 @@ struct Summary {
   NodeSet nodes_with(const std::string& name, const std::string& value) const;
   NodeSet nodes_with(const std::string& name) const;
   bool operator==(const Summary&) const = default;
+  FC_MEMBERS(nodes, findings, traits, addresses, lost_paths)
 };
-
-template <class Wire>
-void fields(Wire& wire, AddressUse& use) {
-  wire(use.ip, use.node, use.network_stack);
-}
-template <class Wire>
-void fields(Wire& wire, LostPath& path) {
-  wire(path.from, path.to, path.only_large);
-}
-template <class Wire>
-void fields(Wire& wire, Summary& summary) {
-  wire(summary.nodes, summary.findings, summary.traits, summary.addresses, summary.lost_paths);
-}
 
 }  // namespace fc

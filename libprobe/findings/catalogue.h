@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -54,17 +55,19 @@ class FindingId {
   }
   static std::optional<FindingId> named(std::string_view name);
 
-  // Past the end only if another node's message was damaged.
-  const CatalogueEntry& entry() const { return catalogue.at(index_ % catalogue.size()); }
+  const CatalogueEntry& entry() const { return catalogue.at(index_); }
   std::string_view name() const { return entry().name; }
   std::string_view group() const { return name().substr(0, name().find('.')); }
   // The explanation's first sentence, without its full stop.
   std::string_view title() const;
 
   friend constexpr auto operator<=>(FindingId, FindingId) = default;
-  template <class Wire>
-  friend void fields(Wire& wire, FindingId& id) {
-    wire(id.index_);
+  // It travels by name. One that only a later release knows counts as a part that was not checked.
+  template <class Visit>
+  friend void members(Visit& visit, FindingId& id) {
+    std::string name(id.name());
+    visit("name", name);
+    if (name != id.name()) id = named(name).value_or(*named("check.not-checked"));
   }
 
  private:

@@ -1,5 +1,7 @@
 #include "findings/finding.h"
 
+#include <fmt/format.h>
+
 namespace fc {
 namespace {
 
@@ -77,16 +79,11 @@ Finding& Finding::harmless() {
 }
 
 Finding make_finding(FindingId id, const Strings& arguments) {
-  Finding finding;
-  finding.id = id;
-  finding.level = id.entry().level;
-  std::string_view rest = id.entry().headline;
-  for (const std::string& argument : arguments) {
-    finding.headline += cat(rest.substr(0, rest.find("{}")), printable(argument, max_argument));
-    rest = after(rest, "{}");
-  }
-  finding.headline += rest;
-  return finding;
+  std::array<std::string, 4> texts;
+  for (size_t i = 0; i < arguments.size(); ++i) texts.at(i) = printable(arguments[i], max_argument);
+  return {id, id.entry().level,
+          fmt::vformat(id.entry().headline,
+                       fmt::make_format_args(texts[0], texts[1], texts[2], texts[3]))};
 }
 
 bool has_error(const Findings& findings) {

@@ -25,12 +25,8 @@ struct Repair {
   std::string name() const;
   std::string why_it_needs_fallback() const;
   auto operator<=>(const Repair&) const = default;
+  FC_MEMBERS(variables, raise_memlock, may_leave_rdma)
 };
-
-template <class Wire>
-void fields(Wire& wire, Repair& repair) {
-  wire(repair.variables, repair.raise_memlock, repair.may_leave_rdma);
-}
 
 // How a finding is known. A later one overrules an earlier one, and a guess stops nothing.
 enum class Basis : uint8_t { guessed, read, probed, rehearsed, observed };
@@ -64,13 +60,8 @@ struct Finding {
   Finding& harmless();
   std::string_view remedy() const { return help.empty() ? id.entry().remedy : help; }
   auto operator<=>(const Finding&) const = default;
+  FC_MEMBERS(id, level, headline, notes, help, repairs, from_probe, basis, is_harmless)
 };
-
-template <class Wire>
-void fields(Wire& wire, Finding& finding) {
-  wire(finding.id, finding.level, finding.headline, finding.notes, finding.help, finding.repairs,
-       finding.from_probe, finding.basis, finding.is_harmless);
-}
 
 using Findings = std::vector<Finding>;
 

@@ -3,18 +3,10 @@
 
 #include <string>
 
-#include "findings/finding.h"
 #include "policy/policy.h"
+#include "protocol/record.h"
 
 namespace fc {
-
-// The two "would" outcomes say what Mode=fix would have done with a step that ran unchanged.
-enum class Outcome : uint8_t { ok, warned, fixed, stopped, would_fix, would_stop };
-constexpr Outcome last_value(Outcome /*unused*/) { return Outcome::would_stop; }
-// "ok", "warned", "fixed", "stopped", "would-fix", "would-stop"
-std::string_view name_of(Outcome outcome);
-
-constexpr int stop_status = 78;
 
 struct Verdict {
   Outcome outcome = Outcome::ok;

@@ -16,6 +16,7 @@ struct Memlock {
   // The highest limit that a repair can give.
   uint64_t ceiling = unlimited;
   bool from_submitter = false;
+  FC_MEMBERS(soft, hard, ceiling, from_submitter)
 };
 
 Memlock current_memlock();

@@ -6,6 +6,7 @@
 #include <netinet/in.h>
 #include <sys/utsname.h>
 
+#include <array>
 #include <memory>
 
 #include "base/file.h"
@@ -68,7 +69,9 @@ std::string read_os(const std::string& root) {
 }  // namespace
 
 std::string format_ip(uint32_t ip) {
-  return cat(ip >> 24, '.', (ip >> 16) & 0xff, '.', (ip >> 8) & 0xff, '.', ip & 0xff);
+  const in_addr address{htonl(ip)};
+  std::array<char, INET_ADDRSTRLEN> text{};
+  return inet_ntop(AF_INET, &address, text.data(), text.size());
 }
 
 std::optional<Address> parse_subnet(std::string_view text) {

@@ -14,7 +14,8 @@ struct Address {
   uint32_t mask = 0;
 
   bool same_subnet(uint32_t other) const { return (ip & mask) == (other & mask); }
-  bool operator==(const Address&) const = default;
+  auto operator<=>(const Address&) const = default;
+  FC_MEMBERS(ip, mask)
 };
 
 std::string format_ip(uint32_t ip);

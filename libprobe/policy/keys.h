@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/result.h"
+#include "base/text.h"
 #include "policy/policy.h"
 
 namespace fc {

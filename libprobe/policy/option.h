@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/result.h"
+#include "base/text.h"
 #include "policy/policy.h"
 
 namespace fc {

@@ -15,6 +15,9 @@ namespace fc {
 enum class Mode { off, log, warn, enforce, fix };
 enum class Depth { files, live, connect };
 enum class Fabric { automatic, infiniband, roce, rdma, tcp };
+constexpr Mode last_value(Mode /*unused*/) { return Mode::fix; }
+constexpr Depth last_value(Depth /*unused*/) { return Depth::connect; }
+constexpr Fabric last_value(Fabric /*unused*/) { return Fabric::tcp; }
 
 constexpr std::array<std::string_view, 5> mode_names{"off", "log", "warn", "enforce", "fix"};
 constexpr std::array<std::string_view, 3> depth_names{"static", "live", "connect"};
@@ -75,6 +78,10 @@ struct Policy {
   bool promises_rdma() const { return fabric != Fabric::automatic && fabric != Fabric::tcp; }
   bool allows_tcp() const { return fallback || fabric == Fabric::tcp; }
   bool skips(std::string_view group) const { return has(skip, group); }
+  FC_MEMBERS(mode, disable, user_override, exempt_users, fabric, devices, min_rate, min_memlock,
+             max_memlock, fallback, enforce_scripts, wrappers, launchers, trust_task_prolog, depth,
+             skip, warn, error, timeout, drain, requeue, max_requeues, cache_time, pmi_library_path,
+             log_file, syslog, asked_by_name, verbose, program)
 };
 
 }  // namespace fc

@@ -46,11 +46,13 @@ struct Outgoing {
   bool persist = false;
   // An encoded Message, which root never opens.
   std::string message;
+  FC_MEMBERS(ticket, to, persist, message)
 };
 
 struct CacheEntry {
   uint32_t slot = 0;
   std::string text;
+  FC_MEMBERS(slot, text)
 };
 
 struct LoggedFinding {
@@ -59,6 +61,7 @@ struct LoggedFinding {
   NodeSet nodes;
   std::string message;
   bool is_repairable = false;
+  FC_MEMBERS(id, level, nodes, message, is_repairable)
 };
 
 // Root adds who ran the step, where and when.
@@ -72,23 +75,7 @@ struct LogEntry {
   std::vector<LoggedFinding> findings;
   Strings repairs;
   uint64_t microseconds = 0;
+  FC_MEMBERS(outcome, program, findings, repairs, microseconds)
 };
-
-template <class Wire>
-void fields(Wire& wire, Outgoing& outgoing) {
-  wire(outgoing.ticket, outgoing.to, outgoing.persist, outgoing.message);
-}
-template <class Wire>
-void fields(Wire& wire, CacheEntry& entry) {
-  wire(entry.slot, entry.text);
-}
-template <class Wire>
-void fields(Wire& wire, LoggedFinding& finding) {
-  wire(finding.id, finding.level, finding.nodes, finding.message, finding.is_repairable);
-}
-template <class Wire>
-void fields(Wire& wire, LogEntry& entry) {
-  wire(entry.outcome, entry.program, entry.findings, entry.repairs, entry.microseconds);
-}
 
 }  // namespace fc

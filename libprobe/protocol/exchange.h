@@ -21,23 +21,15 @@ struct Message {
   uint8_t round = 0;
   NodeIndex from = 0;
   std::string payload;
+  FC_MEMBERS(kind, round, from, payload)
 };
-
-template <class Wire>
-void fields(Wire& wire, Message& message) {
-  wire(message.kind, message.round, message.from, message.payload);
-}
 
 // The result of one send.
 struct Delivery {
   uint32_t ticket = 0;
   NodeSet failed;
+  FC_MEMBERS(ticket, failed)
 };
-
-template <class Wire>
-void fields(Wire& wire, Delivery& delivery) {
-  wire(delivery.ticket, delivery.failed);
-}
 
 class Exchange {
  public:

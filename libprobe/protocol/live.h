@@ -1,6 +1,7 @@
 // What the probe helper is asked, and what it answers.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -20,6 +21,7 @@ struct OfiRequest {
   Strings excluded;
   // Provider files that are slow to load, for hardware that the node lacks.
   Strings needless_files;
+  FC_MEMBERS(library, wanted, included, excluded, needless_files)
 };
 
 struct ProbeRequest {
@@ -36,6 +38,7 @@ struct ProbeRequest {
     return verbs_adapters.empty() && ofi.library.empty() && ucx_library.empty() &&
            pmix_library.empty();
   }
+  FC_MEMBERS(memlock, verbs_library, verbs_adapters, ofi, ucx_library, skip_ucx, pmix_library)
 };
 
 // The smallest need, then UCX's UD pool, then that and its RC pool, as measured with UCX 1.13.
@@ -51,10 +54,19 @@ struct VerbsDevice {
   std::string error;
   // The smallest region that the memlock limit refused; 0 if none.
   uint64_t refused_bytes = 0;
+  FC_MEMBERS(adapter, stage, error, refused_bytes)
 };
+
+constexpr VerbsDevice::Stage last_value(VerbsDevice::Stage /*unused*/) {
+  return VerbsDevice::Stage::usable;
+}
+inline std::string_view name_of(VerbsDevice::Stage stage) {
+  return std::array{"unlisted", "listed", "opened", "usable"}.at(static_cast<size_t>(stage));
+}
 
 struct VerbsAnswer {
   std::vector<VerbsDevice> devices;
+  FC_MEMBERS(devices)
 };
 
 struct OfiAnswer {
@@ -70,6 +82,8 @@ struct OfiAnswer {
   std::string why_missing;
   // Whether libfabric has loaded any provider at all, whatever FI_PROVIDER hides.
   bool has_any_provider = false;
+  FC_MEMBERS(load_error, version, providers, provider, domain, endpoint_error, why_missing,
+             has_any_provider)
 };
 
 constexpr std::string_view provider_not_built = "this libfabric does not have that provider";
@@ -82,6 +96,7 @@ struct UcxResource {
   bool is_tcp() const { return transport == "tcp"; }
   bool is_rdma() const { return starts_with_any(transport, {"rc_", "ud_", "dc_", "srd", "ugni"}); }
   bool leaves_node() const { return is_rdma() || (is_tcp() && device != "lo"); }
+  FC_MEMBERS(transport, device)
 };
 
 struct UcxAnswer {
@@ -96,10 +111,13 @@ struct UcxAnswer {
   std::string worker_error;
   uint64_t address_length = 0;
   uint64_t shm_per_rank = 0;
+  FC_MEMBERS(load_error, version, transports_asked, resources, unfiltered, context_error,
+             worker_error, address_length, shm_per_rank)
 };
 
 struct PmixAnswer {
   std::string version;
+  FC_MEMBERS(version)
 };
 
 // An answer is absent if its probe did not run or did not finish.
@@ -111,6 +129,7 @@ struct LiveFacts {
   // The identity of each file that the helper loaded, by path.
   std::map<std::string, std::string> libraries;
   bool is_complete = false;
+  FC_MEMBERS(verbs, ofi, ucx, pmix, libraries, is_complete)
 };
 
 // The providers of Intel's libfabric and of upstream's that are a layer over UCX.

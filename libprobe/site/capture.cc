@@ -1,6 +1,6 @@
 #include "site/capture.h"
 
-#include "base/json_reader.h"
+#include "base/json.h"
 
 namespace fc {
 
@@ -42,12 +42,6 @@ void members(Visit& visit, Adapter& adapter) {
 }
 
 template <class Visit>
-void members(Visit& visit, Address& address) {
-  visit("ip", address.ip);
-  visit("mask", address.mask);
-}
-
-template <class Visit>
 void members(Visit& visit, Interface& interface) {
   visit("name", interface.name);
   visit("addresses", interface.addresses);
@@ -71,37 +65,6 @@ void members(Visit& visit, NodeFacts& node) {
 }
 
 namespace {
-
-// The mirror of JsonReader, over the same lists of members.
-class JsonWriter {
- public:
-  template <class T>
-  static Json write(T& value) {
-    if constexpr (std::is_enum_v<T>) {
-      return name_of(value);
-    } else if constexpr (requires(JsonWriter & writer) { members(writer, value); }) {
-      JsonWriter writer;
-      members(writer, value);
-      return std::move(writer.object_);
-    } else {
-      return value;
-    }
-  }
-  template <class T>
-  static Json write(std::vector<T>& list) {
-    Json array = Json::array();
-    for (T& item : list) array.push_back(write(item));
-    return array;
-  }
-
-  template <class T>
-  void operator()(const char* name, T& value) {
-    object_[name] = write(value);
-  }
-
- private:
-  Json object_ = Json::object();
-};
 
 Result<NodeFacts> read_document(const Json& document) {
   const auto format = document.find("format");
@@ -130,8 +93,7 @@ Result<NodeFacts> read_document(const Json& document) {
 }  // namespace
 
 std::string write_capture(const NodeFacts& node) {
-  NodeFacts copy = node;  // The lists of members are not const.
-  return json_text({{"format", capture_format}, {"node", JsonWriter::write(copy)}}, 2) + '\n';
+  return json_text({{"format", capture_format}, {"node", json_of(node)}}, 2) + '\n';
 }
 
 Result<NodeFacts> parse_capture(std::string_view text) {

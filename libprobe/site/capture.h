@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/result.h"
+#include "base/text.h"
 #include "node/node.h"
 
 namespace fc {

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "base/environment.h"
-#include "base/result.h"
+#include "base/text.h"
 #include "findings/finding.h"
 #include "node/node.h"
 

@@ -3,8 +3,8 @@
 #include <set>
 
 #include "base/host_range.h"
-#include "base/json_reader.h"
-#include "findings/catalogue.h"
+#include "base/json.h"
+#include "protocol/record.h"
 
 namespace fabricprobe {
 
@@ -42,7 +42,6 @@ void members(Visit& visit, LoggedStep& step) {
 namespace fc {
 namespace {
 
-constexpr uint64_t log_format = 1;
 constexpr size_t max_job_steps = 10'000;
 // Any user can write to syslog, so one short line must not cost much time or memory.
 constexpr size_t max_blamed_nodes = 100'000;

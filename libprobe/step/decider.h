@@ -19,12 +19,8 @@ struct Order {
   NodeSet nodes;
 
   bool is_final() const { return kind == Kind::go || kind == Kind::stop; }
+  FC_MEMBERS(kind, repair, nodes)
 };
-
-template <class Wire>
-void fields(Wire& wire, Order& order) {
-  wire(order.kind, order.repair, order.nodes);
-}
 
 class Decider {
  public:

@@ -17,12 +17,8 @@ struct Conclusion {
   Repair repair;
   // Some node could not be told what all must do, so the step cannot be allowed to go on.
   bool kill_step = false;
+  FC_MEMBERS(stop, repair, kill_step)
 };
-
-template <class Wire>
-void fields(Wire& wire, Conclusion& conclusion) {
-  wire(conclusion.stop, conclusion.repair, conclusion.kill_step);
-}
 
 class Participant {
  public:

@@ -10,7 +10,7 @@
 #include <string>
 
 #include "base/deadline.h"
-#include "base/result.h"
+#include "base/text.h"
 #include "policy/site_policy.h"
 
 namespace fc {
