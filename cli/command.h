@@ -74,6 +74,9 @@ bool register_commands(std::initializer_list<Command> commands) noexcept;
 // Each returns `status`, or that of misuse if the text cannot be written.
 int complain(const std::string& message, int status = status_misuse);
 int print(const std::string& text, int status = status_ok);
+inline int print(const fabricprobe::Result<std::string>& text) {
+  return text ? print(*text) : complain(text.failure().message);
+}
 
 // Prints one of the library's answers as text or JSON, and returns the status that it calls for.
 template <class Answer>

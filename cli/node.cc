@@ -15,8 +15,7 @@ int node(const Arguments& arguments) {
 }
 
 int capture(const Arguments& arguments) {
-  const auto text = fabricprobe::capture_node(arguments.text("--root"), arguments.text("--node"));
-  return text ? print(*text) : complain(text.failure().message);
+  return print(fabricprobe::capture_node(arguments.text("--root"), arguments.text("--node")));
 }
 
 int compare(const Arguments& arguments) {

@@ -13,7 +13,8 @@ int config(const Arguments& arguments) {
 int report(const Arguments& arguments) {
   std::optional<uint64_t> job;
   if (arguments.has("--job")) job = arguments.count("--job", UINT32_MAX);
-  return show(fabricprobe::summarise_logs(arguments.operands, job, arguments.style()), arguments);
+  return print(fabricprobe::report_logs(
+      {arguments.operands, job, arguments.has("--json"), arguments.style()}));
 }
 
 const bool has_site_commands = register_commands({

@@ -5,7 +5,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_library(fc_api OBJECT ${sources})
 get_property(folders GLOBAL PROPERTY fabric_check_folders)
 target_link_libraries(fc_api PUBLIC ${folders})
-set_property(SOURCE version.cc PROPERTY COMPILE_DEFINITIONS
+set_property(SOURCE publish.cc PROPERTY COMPILE_DEFINITIONS
              FABRIC_CHECK_VERSION="${PROJECT_VERSION}")
 
 # Those who link these two see the public headers and no others.

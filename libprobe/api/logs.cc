@@ -2,10 +2,26 @@
 #include <array>
 
 #include "api/publish.h"
+#include "base/json.h"
 #include "base/layout.h"
 #include "fabricprobe/site.h"
 #include "input/input.h"
 #include "site/step_log.h"
+
+namespace fabricprobe {
+
+FC_MEMBERS_OF(LoggedStep, time, job, step, user, partition, nodes, mode, outcome, program, findings,
+              repairs, seconds)
+
+template <class Visit>
+void members(Visit& visit, LogSummary& all) {
+  visit("outcomes, by_finding, by_node, by_user, job_steps, first_time, last_time", all.outcomes,
+        all.by_finding, all.by_node, all.by_user, all.job_steps, all.first_time, all.last_time);
+  visit("damaged_lines, first_damage, newer_lines", all.damaged_lines, all.first_damage,
+        all.newer_lines);
+}
+
+}  // namespace fabricprobe
 
 namespace fc {
 namespace {
@@ -26,7 +42,7 @@ uint64_t total_of(const Tally& tally) {
   return total;
 }
 
-std::string render_outcomes(const LogSummary& summary) {
+std::string render_outcomes(const LogTotals& summary) {
   Strings parts;
   for (const char* outcome : gravest_first) {
     if (const uint64_t count = count_of(summary.outcomes, outcome)) {
@@ -65,10 +81,10 @@ std::string render_tallies(const char* title, const std::map<std::string, Tally>
   return cat(text, "and ", ranked.size() - shown, " more; --verbose shows all\n");
 }
 
-std::string story_of(const LoggedStep& step) {
-  std::string text = cat(step.outcome, ": ", step.program, " on ", step.nodes, ", user ", step.user,
-                         ", partition ", step.partition, ", Mode=", step.mode, '\n');
-  for (const fabricprobe::Finding& finding : step.findings) {
+std::string story_of(const StepRecord& step) {
+  std::string text = cat(name_of(step.outcome), ": ", step.program, " on ", step.nodes, ", user ",
+                         step.user, ", partition ", step.partition, ", Mode=", step.mode, '\n');
+  for (const RecordedFinding& finding : step.findings) {
     text += cat("  ", name_of(finding.level), '[', finding.name, "]: ", finding.message, '\n');
   }
   for (const std::string& repair : step.repairs) text += cat("  repair: ", repair, '\n');
@@ -76,11 +92,11 @@ std::string story_of(const LoggedStep& step) {
 }
 
 // A job that runs one step a thousand times has one story.
-std::string render_steps(const LogSummary& summary) {
-  const std::vector<LoggedStep>& steps = summary.job_steps;
+std::string render_steps(const LogTotals& summary) {
+  const std::vector<StepRecord>& steps = summary.steps;
   Strings stories;
   std::map<std::string, size_t> repeats;
-  for (const LoggedStep& step : steps) ++repeats[stories.emplace_back(story_of(step))];
+  for (const StepRecord& step : steps) ++repeats[stories.emplace_back(story_of(step))];
   std::string text;
   for (size_t i = 0; i < steps.size(); ++i) {
     const size_t count = std::exchange(repeats[stories[i]], 0);
@@ -92,7 +108,7 @@ std::string render_steps(const LogSummary& summary) {
   return cat(text, "\nOnly the first ", steps.size(), " steps that were read are shown.\n");
 }
 
-std::string render(const LogSummary& summary, std::optional<uint64_t> job, bool shows_all) {
+std::string render(const LogTotals& summary, std::optional<uint64_t> job, bool shows_all) {
   std::string text;
   if (summary.outcomes.empty()) {
     text = job ? cat("These logs hold no checked step of job ", *job,
@@ -116,7 +132,7 @@ std::string render(const LogSummary& summary, std::optional<uint64_t> job, bool 
   return text;
 }
 
-std::optional<Failure> add_log(LogSummary& summary, const std::string& file,
+std::optional<Failure> add_log(LogTotals& summary, const std::string& file,
                                std::optional<uint64_t> job) {
   uint64_t lines = 0;
   uint64_t damaged = 0;
@@ -124,7 +140,7 @@ std::optional<Failure> add_log(LogSummary& summary, const std::string& file,
   auto failure = for_each_line(file, [&](std::string_view line, bool is_rest) {
     if (is_rest) return;
     ++lines;
-    if (add_log_line(summary, line, job) != LogLine::Kind::damaged) {
+    if (add_log_line(summary, line, job) != LogLine::damaged) {
       sound += trim(line).empty() ? 0U : 1U;
     } else if (++damaged == 1 && summary.first_damage.empty()) {
       summary.first_damage = cat(input_name(file), ':', lines);
@@ -135,6 +151,15 @@ std::optional<Failure> add_log(LogSummary& summary, const std::string& file,
   return file_failure(file, "not a log of the plugin: no line is a JSON object that tells a step");
 }
 
+Result<LogTotals> read_logs(const Strings& files, std::optional<uint64_t> job) {
+  LogTotals totals;
+  for (const std::string& file : files) {
+    if (const auto failure = add_log(totals, file, job)) return *failure;
+  }
+  std::ranges::stable_sort(totals.steps, {}, &StepRecord::time);
+  return totals;
+}
+
 }  // namespace
 }  // namespace fc
 
@@ -142,13 +167,27 @@ namespace fabricprobe {
 
 Result<LogSummary> summarise_logs(const std::vector<std::string>& files,
                                   std::optional<uint64_t> job, const Style& style) {
-  LogSummary summary;
-  for (const std::string& file : files) {
-    if (const auto failure = fc::add_log(summary, file, job)) return *failure;
-  }
-  std::ranges::stable_sort(summary.job_steps, {}, &LoggedStep::time);
-  summary.text = fc::render(summary, job, style.verbose);
-  return summary;
+  auto totals = fc::read_logs(files, job);
+  if (!totals) return totals.failure();
+  totals->text = fc::render(*totals, job, style.verbose);
+  fc::JsonReader::fill(fc::json_of(totals->steps), totals->job_steps);
+  return LogSummary(std::move(*totals));
 }
+
+Result<std::string> report_logs(const LogQuery& query) {
+  const auto totals = fc::read_logs(query.files, query.job);
+  if (!totals) return totals.failure();
+  if (!query.json) return fc::render(*totals, query.job, query.style.verbose);
+  fc::Json object = fc::json_of<fc::Json, LogSummary>(*totals);
+  for (fc::Json& step : object["job_steps"] = fc::json_of(totals->steps, fc::Unknowns::left_out)) {
+    // Every finding in the JSON has these, though the log does not keep them.
+    for (fc::Json& finding : step["findings"]) {
+      finding.update({{"notes", fc::Json::array()}, {"help", ""}, {"repair", ""}});
+    }
+  }
+  return fc::json_document(std::move(object));
+}
+
+std::string to_json(const LogSummary& summary) { return fc::json_document(fc::json_of(summary)); }
 
 }  // namespace fabricprobe

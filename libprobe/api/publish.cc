@@ -1,6 +1,59 @@
 #include "api/publish.h"
 
+#include "base/json.h"
+#include "fabricprobe/fabricprobe.h"
 #include "findings/report.h"
+
+namespace fabricprobe {
+
+FC_MEMBERS_OF(Port, name, state, physical_state, link_layer, rate, lid, firmware)
+FC_MEMBERS_OF(Explanation, name, level, subject, message, explanation, remedy, symptoms)
+
+std::string version() { return FABRIC_CHECK_VERSION; }
+
+std::string to_json(const Report& report) { return to_json(report, {}); }
+std::string to_json(const LaunchReport& report) { return to_json(report, {}); }
+std::string to_json(const NodeReport& report) { return to_json(report, {}); }
+
+std::string to_json(const Report& report, const Bases& bases) {
+  return fc::json_document({}, report, bases);
+}
+
+std::string to_json(const LaunchReport& report, const Bases& bases) {
+  return fc::json_document({{"outcome", report.outcome}, {"description", report.description}},
+                           report, bases);
+}
+
+std::string to_json(const NodeReport& report, const Bases& bases) {
+  return fc::json_document({{"node", report.node}, {"ports", fc::json_of(report.ports)}}, report,
+                           bases);
+}
+
+std::string to_json(const Diagnosis& diagnosis) {
+  return fc::json_document({{"lines", diagnosis.lines}, {"harmless", diagnosis.harmless}},
+                           diagnosis, Bases(diagnosis.findings.size(), "read"));
+}
+
+std::string to_json(const Explanations& explanations) {
+  return fc::json_document({{"findings", fc::json_of(explanations.entries)}});
+}
+
+std::string to_json(const ConfigReport& report) {
+  using Object = std::map<std::string, std::string>;
+  std::map<std::string, Object> partitions;
+  for (const auto& [name, own] : report.partitions) partitions[name] = {own.begin(), own.end()};
+  return fc::json_document({{"ok", !report.has_error()},
+                            {"sources", report.sources},
+                            {"settings", Object(report.settings.begin(), report.settings.end())},
+                            {"partitions", partitions},
+                            {"plugin", report.plugin},
+                            {"plugin_release", report.plugin_release},
+                            {"slurm_release", report.slurm_release},
+                            {"errors", report.errors},
+                            {"notices", report.notices}});
+}
+
+}  // namespace fabricprobe
 
 namespace fc {
 
@@ -20,6 +73,25 @@ std::vector<fabricprobe::Finding> publish(const PlacedFindings& findings, const 
                          .repair = placed.cure ? clean(placed.cure->commands()) : ""});
   }
   return published;
+}
+
+fabricprobe::Bases bases_of(const PlacedFindings& findings) {
+  fabricprobe::Bases bases;
+  for (const PlacedFinding& placed : findings) bases.emplace_back(name_of(placed.finding.basis));
+  return bases;
+}
+
+std::string json_document(Json object) {
+  object["format"] = 1;
+  return json_text(object, 2) + '\n';
+}
+
+std::string json_document(Json object, const fabricprobe::Report& report,
+                          const fabricprobe::Bases& bases) {
+  object["ok"] = !report.has_error();
+  Json& findings = object["findings"] = json_of(report.findings);
+  for (size_t i = 0; i < bases.size() && i < findings.size(); ++i) findings[i]["basis"] = bases[i];
+  return json_document(std::move(object));
 }
 
 }  // namespace fc

@@ -10,11 +10,30 @@
 
 #include "base/host_range.h"
 #include "policy/keys.h"
-#include "policy/syntax.h"
 
 namespace fc {
 
 constexpr size_t max_policy_size = 4 * mib;
+
+struct Setting {
+  std::string key;
+  std::string value;
+  size_t line = 0;
+};
+
+struct SyntaxError {
+  size_t line = 0;
+  std::string message;
+};
+
+// A line with an error is left out, and the lines around it are still read.
+struct SettingLines {
+  std::vector<std::vector<Setting>> lines;
+  std::vector<SyntaxError> errors;
+};
+
+// slurm.conf's syntax: lines of Key=Value, with comments, quotes and continuation.
+SettingLines read_settings(std::string_view text);
 
 class SitePolicy {
  public:

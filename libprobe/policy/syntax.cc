@@ -1,6 +1,5 @@
-#include "policy/syntax.h"
-
-#include "base/text.h"
+// Splits a policy's text into settings.
+#include "policy/site_policy.h"
 
 namespace fc {
 namespace {

@@ -9,59 +9,35 @@ constexpr Technology last_value(Technology /*unused*/) { return Technology::efa;
 
 template <class Visit>
 void members(Visit& visit, Port& port) {
-  visit("number", port.number);
-  visit("state", port.state);
-  visit("problem", port.problem);
-  visit("physical_state", port.physical_state);
-  visit("link_layer", port.technology);
-  visit("rate", port.rate);
-  visit("lid", port.lid);
-  visit("subnet", port.subnet);
-  visit("pkeys", port.pkeys);
-  visit("interface", port.interface);
-  visit("gid_indexes", port.gid_indexes);
-  visit("counters", port.counters);
+  visit("number, state, problem, physical_state, link_layer, rate", port.number, port.state,
+        port.problem, port.physical_state, port.technology, port.rate);
+  visit("lid, subnet, pkeys, interface, gid_indexes, counters", port.lid, port.subnet, port.pkeys,
+        port.interface, port.gid_indexes, port.counters);
 }
 
 template <class Visit>
 void members(Visit& visit, PcieLink& link) {
-  visit("lanes", link.lanes);
-  visit("speed", link.speed);
+  visit("lanes, speed", link.lanes, link.speed);
 }
 
 template <class Visit>
 void members(Visit& visit, Adapter& adapter) {
-  visit("name", adapter.name);
-  visit("model", adapter.model);
-  visit("driver", adapter.driver);
-  visit("firmware", adapter.firmware);
-  visit("numa_node", adapter.numa_node);
-  visit("pcie", adapter.pcie);
-  visit("best_pcie", adapter.best_pcie);
-  visit("ports", adapter.ports);
+  visit("name, model, driver, firmware, numa_node, pcie, best_pcie, ports", adapter.name,
+        adapter.model, adapter.driver, adapter.firmware, adapter.numa_node, adapter.pcie,
+        adapter.best_pcie, adapter.ports);
 }
 
 template <class Visit>
-void members(Visit& visit, Interface& interface) {
-  visit("name", interface.name);
-  visit("addresses", interface.addresses);
-  visit("mtu", interface.mtu);
-  visit("speed", interface.speed);
-  visit("has_carrier", interface.has_carrier);
-  visit("is_loopback", interface.is_loopback);
-  visit("is_ipoib", interface.is_ipoib);
+void members(Visit& visit, Interface& link) {
+  visit("name, addresses, mtu, speed, has_carrier, is_loopback, is_ipoib", link.name,
+        link.addresses, link.mtu, link.speed, link.has_carrier, link.is_loopback, link.is_ipoib);
 }
 
 template <class Visit>
 void members(Visit& visit, NodeFacts& node) {
-  visit("name", node.name);
-  visit("kernel", node.kernel);
-  visit("os", node.os);
-  visit("driver_version", node.driver_version);
-  visit("network_stack", node.network_stack);
-  visit("has_slingshot", node.has_slingshot);
-  visit("adapters", node.adapters);
-  visit("interfaces", node.interfaces);
+  visit("name, kernel, os, driver_version, network_stack, has_slingshot, adapters, interfaces",
+        node.name, node.kernel, node.os, node.driver_version, node.network_stack,
+        node.has_slingshot, node.adapters, node.interfaces);
 }
 
 namespace {

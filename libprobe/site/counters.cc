@@ -1,9 +1,9 @@
 #include "site/counters.h"
 
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <filesystem>
 
 #include "base/file.h"
 #include "input/input.h"
@@ -28,16 +28,11 @@ Counts parse_counts(std::string_view text) {
   return counts;
 }
 
-void make_folders(const std::string& path) {
-  if (exists(path) || dir_name(path) == path) return;
-  make_folders(dir_name(path));
-  mkdir(path.c_str(), S_IRWXU);
-}
-
 bool store(const std::string& state_file, const Counts& counts) {
   std::string text(heading);
   for (const auto& [key, count] : counts) text += cat(key, ' ', count, '\n');
-  make_folders(dir_name(state_file));
+  std::error_code left_to_the_write;
+  std::filesystem::create_directories(dir_name(state_file), left_to_the_write);
   return replace_file(state_file, text);
 }
 

@@ -4,40 +4,6 @@
 
 #include "base/host_range.h"
 #include "base/json.h"
-#include "protocol/record.h"
-
-namespace fabricprobe {
-
-template <class Visit>
-void members(Visit& visit, Finding& finding) {
-  fc::Level level = fc::Level::note;
-  visit("name", finding.name);
-  visit("level", level);
-  visit("nodes", finding.nodes);
-  visit("message", finding.message);
-  finding.level = static_cast<Level>(level);
-}
-
-template <class Visit>
-void members(Visit& visit, LoggedStep& step) {
-  std::optional<uint64_t> uid;
-  visit("time", step.time);
-  visit("job", step.job);
-  visit("step", step.step);
-  visit("user", step.user);
-  visit("uid", uid);
-  visit("partition", step.partition);
-  visit("nodes", step.nodes);
-  visit("mode", step.mode);
-  visit("outcome", step.outcome);
-  visit("program", step.program);
-  visit("findings", step.findings);
-  visit("repairs", step.repairs);
-  visit("seconds", step.seconds);
-  if (step.user.empty() && uid) step.user = fc::cat(*uid);
-}
-
-}  // namespace fabricprobe
 
 namespace fc {
 namespace {
@@ -56,9 +22,9 @@ bool has_syslog_prefix(std::string_view line) {
 }
 
 void count(std::map<std::string, fabricprobe::Tally>& table, const std::set<std::string>& names,
-           const std::string& outcome) {
+           std::string_view outcome) {
   for (const std::string& name : names) {
-    if (table.size() < max_rows || table.contains(name)) ++table[name][outcome];
+    if (table.size() < max_rows || table.contains(name)) ++table[name][cat(outcome)];
   }
 }
 
@@ -71,62 +37,60 @@ std::string whole_part(std::string_view range) {
 }
 
 // A job's own mistake shows on all of its nodes, and would bury the nodes that are at fault.
-bool blames_its_nodes(const fabricprobe::Finding& finding, const LoggedStep& step) {
+bool blames_its_nodes(const RecordedFinding& finding, const StepRecord& step) {
   const auto id = FindingId::named(finding.name);
   return finding.nodes != step.nodes || !id || id->entry().subject != Subject::environment;
 }
 
-void count_findings(LogSummary& summary, const LoggedStep& step) {
+void count_findings(LogTotals& summary, const StepRecord& step) {
   std::set<std::string> names;
   std::set<std::string> nodes;
   size_t room = max_blamed_nodes;
-  for (const fabricprobe::Finding& finding : step.findings) {
+  for (const RecordedFinding& finding : step.findings) {
     names.insert(printable(finding.name, max_name));
     const auto range = HostRange::parse(whole_part(finding.nodes));
     if (!blames_its_nodes(finding, step) || !range || range->size() > room) continue;
     room -= range->size();
     for (const std::string& node : range->expand()) nodes.insert(printable(node, max_name));
   }
-  count(summary.by_finding, names, step.outcome);
-  count(summary.by_node, nodes, step.outcome);
-  count(summary.by_user, {printable(step.user, max_name)}, step.outcome);
+  count(summary.by_finding, names, name_of(step.outcome));
+  count(summary.by_node, nodes, name_of(step.outcome));
+  count(summary.by_user, {printable(step.user, max_name)}, name_of(step.outcome));
+}
+
+LogLine parse_log_line(std::string_view line, StepRecord& step) {
+  line = trim(line);
+  const std::string_view object = line.substr(std::min(line.find('{'), line.size()));
+  const bool looks_ours = contains(object, "\"format\":") || contains(object, "\"findings\":");
+  if (line.empty() || (has_syslog_prefix(line) && !looks_ours)) return LogLine::foreign;
+
+  const Json json = Json::parse(object, nullptr, false);
+  const auto format = json.find("format");
+  if (format == json.end() || !format->is_number_unsigned()) return LogLine::damaged;
+  if (*format > log_format) return LogLine::newer;
+  const bool fits = JsonReader::fill(json, step).empty();
+  if (step.user.empty() && step.uid) step.user = cat(*step.uid);
+  return fits && json.contains("job") && json.contains("outcome") ? LogLine::step
+                                                                  : LogLine::damaged;
 }
 
 }  // namespace
 
-LogLine parse_log_line(std::string_view line) {
-  using Kind = LogLine::Kind;
-  line = trim(line);
-  const std::string_view object = line.substr(std::min(line.find('{'), line.size()));
-  const bool looks_ours = contains(object, "\"format\":") || contains(object, "\"findings\":");
-  if (line.empty() || (has_syslog_prefix(line) && !looks_ours)) return {Kind::foreign};
+LogLine add_log_line(LogTotals& totals, std::string_view line, std::optional<uint64_t> job) {
+  StepRecord step;
+  const LogLine kind = parse_log_line(line, step);
+  if (kind == LogLine::damaged) ++totals.damaged_lines;
+  if (kind == LogLine::newer) ++totals.newer_lines;
+  if (kind != LogLine::step || (job && step.job != *job)) return kind;
 
-  const Json json = Json::parse(object, nullptr, false);
-  const auto format = json.find("format");
-  if (format == json.end() || !format->is_number_unsigned()) return {Kind::damaged};
-  if (*format > log_format) return {Kind::newer};
-  LoggedStep step;
-  const bool is_whole =
-      JsonReader::fill(json, step).empty() && json.contains("job") &&
-      is_one_of(step.outcome, {"ok", "warned", "fixed", "stopped", "would-fix", "would-stop"});
-  return is_whole ? LogLine{Kind::step, std::move(step)} : LogLine{Kind::damaged};
-}
-
-LogLine::Kind add_log_line(LogSummary& summary, std::string_view line,
-                           std::optional<uint64_t> job) {
-  auto [kind, step] = parse_log_line(line);
-  if (kind == LogLine::Kind::damaged) ++summary.damaged_lines;
-  if (kind == LogLine::Kind::newer) ++summary.newer_lines;
-  if (kind != LogLine::Kind::step || (job && step.job != *job)) return kind;
-
-  ++summary.outcomes[step.outcome];
+  ++totals.outcomes[cat(name_of(step.outcome))];
   // Times are in UTC and of one width, so they sort as text.
-  if (summary.first_time.empty() || (!step.time.empty() && step.time < summary.first_time)) {
-    summary.first_time = step.time;
+  if (totals.first_time.empty() || (!step.time.empty() && step.time < totals.first_time)) {
+    totals.first_time = step.time;
   }
-  summary.last_time = std::max(summary.last_time, step.time);
-  if (!step.findings.empty()) count_findings(summary, step);
-  if (job && summary.job_steps.size() < max_job_steps) summary.job_steps.push_back(std::move(step));
+  totals.last_time = std::max(totals.last_time, step.time);
+  if (!step.findings.empty()) count_findings(totals, step);
+  if (job && totals.steps.size() < max_job_steps) totals.steps.push_back(std::move(step));
   return kind;
 }
 

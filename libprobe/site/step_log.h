@@ -1,31 +1,20 @@
 // Reads the plugin's log: one JSON object for each step, bare or after syslog's prefix.
 #pragma once
 
-#include <optional>
-#include <string_view>
-
 #include "fabricprobe/site.h"
+#include "protocol/record.h"
 
 namespace fc {
 
-using fabricprobe::LoggedStep;
-using fabricprobe::LogSummary;
-
-struct LogLine {
-  enum class Kind {
-    step,
-    foreign,  // blank, or another program's line in syslog
-    newer,    // in a later format
-    damaged,
-  };
-  Kind kind = Kind::damaged;
-  LoggedStep step = {};
+// Its `job_steps` and `text` are left empty.
+struct LogTotals : fabricprobe::LogSummary {
+  std::vector<StepRecord> steps;
 };
 
-LogLine parse_log_line(std::string_view line);
+// A foreign line is blank, or another program's in syslog. A newer one is in a later format.
+enum class LogLine { step, foreign, newer, damaged };
 
-// Adds one line to all of `summary` but its text. With a `job`, other jobs' steps are left out.
-LogLine::Kind add_log_line(LogSummary& summary, std::string_view line,
-                           std::optional<uint64_t> job = {});
+// With a `job`, its steps are kept, and other jobs' are left out.
+LogLine add_log_line(LogTotals& totals, std::string_view line, std::optional<uint64_t> job);
 
 }  // namespace fc

@@ -60,6 +60,14 @@ def test_one_job_is_told_step_by_step(site: Site) -> None:
     assert "no checked step of job 8" in site.run("report", "--job", "8", "-", stdin=log).out
 
 
+def test_the_json_of_a_step_has_all_that_was_logged(site: Site) -> None:
+    line = entry("stopped", "port.down", "cn2")
+    (step,) = site.run("report", "--json", "--job", "4711", "-", stdin=line).json["job_steps"]
+    logged = json.loads(line)
+    logged["findings"][0] |= {"notes": [], "help": "", "repair": ""}
+    assert step == logged
+
+
 def test_syslog_is_read_among_other_programs_lines(site: Site) -> None:
     log = (
         "Mar  2 10:00:00 cn1 slurmd[7]: launch task {0}\n"

@@ -48,5 +48,6 @@ struct RankOptions {
 FABRICPROBE_EXPORT bool prepare_rank(const RankOptions& options);
 
 FABRICPROBE_EXPORT std::string to_json(const LaunchReport& report);
+FABRICPROBE_EXPORT std::string to_json(const LaunchReport& report, const Bases& bases);
 
 }  // namespace fabricprobe

@@ -53,5 +53,6 @@ FABRICPROBE_EXPORT Result<Report> compare_nodes(const std::vector<std::string>& 
                                                 const Style& style = {});
 
 FABRICPROBE_EXPORT std::string to_json(const NodeReport& report);
+FABRICPROBE_EXPORT std::string to_json(const NodeReport& report, const Bases& bases);
 
 }  // namespace fabricprobe

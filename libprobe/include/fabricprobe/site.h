@@ -84,6 +84,17 @@ FABRICPROBE_EXPORT Result<LogSummary> summarise_logs(const std::vector<std::stri
                                                      std::optional<uint64_t> job = {},
                                                      const Style& style = {});
 
+struct LogQuery {
+  std::vector<std::string> files;
+  std::optional<uint64_t> job;
+  bool json = false;
+  Style style;
+};
+
+/// What `fabric-check report` prints. Its JSON has all that the log holds of each step. Fails as
+/// summarise_logs does.
+FABRICPROBE_EXPORT Result<std::string> report_logs(const LogQuery& query);
+
 FABRICPROBE_EXPORT std::string to_json(const ConfigReport& report);
 FABRICPROBE_EXPORT std::string to_json(const LogSummary& summary);
 
