@@ -9,7 +9,7 @@ Source0:        %{name}-%{version}.tar.gz
 
 BuildRequires:  cmake >= 3.20, make, gcc-c++ >= 11, libstdc++-static, pkgconfig
 BuildRequires:  slurm-devel, pmix-devel, libfabric-devel, ucx-devel, rdma-core-devel
-BuildRequires:  hwloc-devel, spdlog-devel, json-devel, cli11-devel, golang-github-cpuguy83-md2man
+BuildRequires:  hwloc-devel, fmt-devel, json-devel, cli11-devel, golang-github-cpuguy83-md2man
 Requires:       (slurm >= %{slurm_release} with slurm < %{next_slurm_release})
 Suggests:       slurm-libpmi
 
