@@ -6,6 +6,7 @@
 
 namespace fc {
 
+VerbsAnswer probe_verbs(const ProbeRequest& request);
 // Prints the LiveFacts so far after each probe.
 void run_probes(const ProbeRequest& request, const Console& console);
 

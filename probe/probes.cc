@@ -3,7 +3,6 @@
 #include "probe/commands.h"
 #include "probe/ofi.h"
 #include "probe/ucx.h"
-#include "probe/verbs.h"
 #include "protocol/live_json.h"
 
 namespace fc {

@@ -1,5 +1,3 @@
-#include "probe/verbs.h"
-
 #include <fcntl.h>
 #include <infiniband/verbs.h>
 #include <sys/mman.h>
@@ -10,6 +8,7 @@
 
 #include "base/file.h"
 #include "node/adapter.h"
+#include "probe/commands.h"
 #include "probe/library.h"
 
 namespace fc {

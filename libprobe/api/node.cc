@@ -11,7 +11,6 @@
 #include "findings/report.h"
 #include "input/input.h"
 #include "node/port.h"
-#include "node/topology.h"
 #include "policy/grade.h"
 #include "site/capture.h"
 #include "site/counters.h"

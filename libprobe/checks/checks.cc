@@ -1,75 +1,50 @@
 #include "checks/checks.h"
 
-#include "node/port.h"
-#include "node/topology.h"
-
 namespace fc {
 namespace {
 
-void append(Findings& out, Findings more) { std::ranges::move(more, std::back_inserter(out)); }
-
-// Each stage runs only if those before it found no error, which would be the cause of its own.
-void run_stages(const Evidence& evidence, const Standing& standing,
-                std::initializer_list<void (*)(const Evidence&, Findings&)> stages, Findings& out) {
-  for (const auto stage : stages) {
-    Findings found;
-    stage(evidence, found);
-    std::erase_if(found, [&](const Finding& finding) {
-      return evidence.policy.skips(finding.id.group()) || evidence.policy.skips(finding.id.name());
-    });
-    const bool is_cause = std::ranges::any_of(found, [](const Finding& finding) {
-      return finding.level == Level::error && finding.basis != Basis::guessed;
-    });
-    grade_all(found, evidence.policy, standing);
-    append(out, std::move(found));
-    if (is_cause) return;
+void check_program(const Program& program, Findings& out) {
+  const Command& command = program.command;
+  if (command.arguments.empty()) return;
+  if (command.path.empty()) {
+    raise(out, "mpi.missing-program", command.arguments.front());
+    return;
   }
-}
-
-void check_needed_ports(const Evidence& evidence, Findings& out) {
-  if (evidence.facts.spans_nodes() && evidence.rdma_is_needed()) {
-    append(out, check_ports(evidence.facts.node, evidence.policy));
+  if (program.missing_libraries.empty() || program.kind == ProgramKind::launcher) return;
+  const Environment& environment = command.environment;
+  Finding& finding =
+      raise(out, "mpi.missing-library", base_name(program.link_map->objects().front().path),
+            join(program.missing_libraries, ", "));
+  finding.sure_if(program.loader_confirms)
+      .note(environment.has("LD_LIBRARY_PATH")
+                ? "it is not on " + environment.setting("LD_LIBRARY_PATH")
+                : "LD_LIBRARY_PATH is unset in the step");
+  if (!is_one_of(environment.get("SLURM_EXPORT_ENV"), {"", "ALL"})) {
+    finding
+        .note(environment.setting("SLURM_EXPORT_ENV") +
+              ", from sbatch --export, keeps the script's variables from srun")
+        .advise("use srun --export=ALL, or unset SLURM_EXPORT_ENV in the script");
   }
-}
-
-void check_placement(const Evidence& evidence, Findings& out) {
-  const Facts& facts = evidence.facts;
-  if (facts.spans_nodes() && evidence.policy.fabric != Fabric::tcp &&
-      !evidence.route.tcp_by_choice) {
-    append(out, check_pcie(facts.node));
-  }
-}
-
-void check_programs(const Evidence& evidence, Findings& out) {
-  check_program(evidence.facts.program, out);
-  for (const Program& other : evidence.facts.other_programs) check_program(other, out);
 }
 
 }  // namespace
 
+const Family& family_of(const Facts& facts) {
+  if (facts.is_family(MpiFamily::intel)) return intel_family;
+  return facts.is_family(MpiFamily::open_mpi) ? open_mpi_family : mpich_family;
+}
+
 Standing standing_of(const Facts& facts, const Policy& policy) {
-  const Standing doubtful{Level::error, Level::warning, false, true};
+  const ProgramKind kind = facts.program.kind;
   Standing standing;
-  switch (facts.program.kind) {
-    case ProgramKind::plain:
-      if (!policy.asked_by_name) standing.node.reset();
-      break;
-    case ProgramKind::opaque:
-      standing = doubtful;
-      standing.node =
-          policy.enforce_scripts && !facts.launch.is_batch ? Level::error : Level::warning;
-      break;
-    case ProgramKind::launcher:
-      standing = doubtful;
-      break;
-    case ProgramKind::missing:
-    case ProgramKind::mpirun:
-    case ProgramKind::mpi:
-      break;
-  }
-  // A task prolog runs after the check, and may change any variable.
-  if (facts.launch.has_task_prolog) {
-    standing = {standing.node, Level::warning, false, true};
+  if (kind == ProgramKind::plain && !policy.asked_by_name) standing.node.reset();
+  if (kind == ProgramKind::opaque && (!policy.enforce_scripts || facts.launch.is_batch))
+    standing.node = Level::warning;
+  // These run after the check, and may change any variable.
+  if (kind == ProgramKind::opaque || kind == ProgramKind::launcher ||
+      facts.launch.has_task_prolog) {
+    standing.environment = Level::warning;
+    standing.repairs_variables = false;
   }
   return standing;
 }
@@ -77,31 +52,20 @@ Standing standing_of(const Facts& facts, const Policy& policy) {
 Findings run_checks(const Facts& facts, const Policy& policy) {
   const Route route = find_route(facts);
   const Evidence evidence{facts, policy, route};
-  const Standing standing = standing_of(facts, policy);
   Findings out;
-  if (facts.launch.is_batch) {
-    run_stages(evidence, standing, {check_memlock}, out);
-    return out;
+  check_program(facts.program, out);
+  for (const Program& other : facts.other_programs) check_program(other, out);
+  const bool can_start =
+      out.empty() && facts.program.mpi && facts.program.missing_libraries.empty();
+  if (!facts.launch.is_batch) check_adapters(evidence, out);
+  check_memlock(evidence, out);
+  if (can_start || facts.program.kind == ProgramKind::mpirun) check_pmi(evidence, out);
+  if (can_start) {
+    family_of(facts).check_transport(evidence, out);
+    check_ucx(evidence, out);
   }
-  run_stages(evidence, standing, {check_programs}, out);
-  const bool can_start = out.empty() && facts.program.mpi.has_value();
-  run_stages(evidence, standing, {check_needed_ports, check_verbs, check_placement}, out);
-  run_stages(evidence, standing, {check_memlock}, out);
-  const bool node_is_at_fault = std::ranges::any_of(
-      out, [](const Finding& finding) { return finding.id.entry().level == Level::error; });
-  if (facts.program.kind == ProgramKind::mpirun || can_start) {
-    run_stages(evidence, standing, {check_pmi}, out);
-  }
-  if (can_start && node_is_at_fault) {
-    run_stages(evidence, standing, {check_mpi_settings}, out);
-  } else if (can_start) {
-    run_stages(evidence, standing,
-               {check_mpi_settings, check_shm, check_gid_indexes, check_ucx, check_ofi,
-                check_open_mpi, check_net, check_silent_tcp},
-               out);
-  } else if (facts.program.uses_nccl) {
-    run_stages(evidence, standing, {check_gid_indexes, check_net}, out);
-  }
+  if (can_start || facts.program.uses_nccl) check_net(evidence, out);
+  grade_all(out, policy, standing_of(facts, policy));
   return out;
 }
 

@@ -1,12 +1,40 @@
-// One node's checks: pure functions of facts and policy, one file to a group.
+// One node's checks: pure functions of facts and policy. There is a file for each group of
+// findings, and in mpi/ one for the rules of each family of MPI libraries.
 #pragma once
 
-#include "checks/route.h"
 #include "facts/facts.h"
 #include "findings/finding.h"
 #include "policy/grade.h"
 
 namespace fc {
+
+struct ProbePlan {
+  ProbeRequest request;
+  Environment environment;
+};
+
+// The way that the job's messages will take to other nodes.
+struct Route {
+  enum class Api { unknown, sockets, ucx, ofi };
+  enum class Network { unknown, tcp, rdma };
+
+  Api api = Api::unknown;
+  // Unknown also when nothing gets through.
+  Network network = Network::unknown;
+  // What every node must select alike, such as "mlx" or "pml ob1".
+  std::string provider;
+  // The TCP interfaces that will be used, and those that may be.
+  Strings interfaces;
+  Strings possible_interfaces;
+  // The variable that steers them, with "=" and any value that has to be kept.
+  std::string interface_control;
+  bool tcp_by_choice = false;
+  // The job opens the UCX that was probed, by itself or through libfabric.
+  bool on_ucx = false;
+
+  bool is_rdma() const { return network == Network::rdma; }
+  bool is_tcp() const { return network == Network::tcp; }
+};
 
 // What every check is given.
 struct Evidence {
@@ -21,29 +49,67 @@ struct Evidence {
   }
 };
 
-// Every finding that applies, graded, with consequences left out where the cause is known.
+// Asks only for the libraries that the job will use, and none of a skipped group.
+ProbePlan plan_probes(const Facts& facts, const Policy& policy);
+Route find_route(const Facts& facts);
+inline bool uses_ucx(const Facts& /*facts*/, const Route& route) { return route.on_ucx; }
+// Every finding that applies, graded.
 Findings run_checks(const Facts& facts, const Policy& policy);
-
 Standing standing_of(const Facts& facts, const Policy& policy);
+// The variables that make this MPI select a provider.
+VariableChanges select_provider(bool is_intel, const std::string& provider);
 
-void check_program(const Program& program, Findings& out);
-void check_memlock(const Evidence& evidence, Findings& out);
-void check_verbs(const Evidence& evidence, Findings& out);
+// What one family of MPI libraries does in its own way.
+struct Family {
+  // Names the libraries that it opens, and sets the variables that it sets before that.
+  void (*plan)(const Facts& facts, ProbePlan& plan);
+  Route (*route)(const Facts& facts);
+  // Does it have a client for the step's PMI server?
+  void (*check_client)(const Evidence& evidence, Findings& out);
+  void (*check_transport)(const Evidence& evidence, Findings& out);
+};
+extern const Family intel_family;
+extern const Family open_mpi_family;
+extern const Family mpich_family;
+const Family& family_of(const Facts& facts);
+
+// The rest is what the families build on.
+
+Route route_over_ucx(const Facts& facts);
+// Through libfabric if that was probed, or else through UCX.
+Route route_of_probes(const Facts& facts);
+
+// The kinds of server that an MPI library can start under.
+struct PmiClients {
+  bool srun = false;
+  bool pmi2 = false;
+  bool pmix = false;
+  bool is_sure = true;
+  // Without a server it refuses to start, where others run alone.
+  bool aborts = false;
+  PmiServer advised = PmiServer::pmix;
+};
+PmiClients linked_clients(const PmiFacts& pmi);
+void check_clients(const Facts& facts, const PmiClients& clients, Findings& out);
+void check_pmix_modules(const Facts& facts, const PmiLibrary& client, Findings& out);
 void check_pmi(const Evidence& evidence, Findings& out);
-void check_intel_pmi(const Evidence& evidence, Findings& out);
-void check_mpi_settings(const Evidence& evidence, Findings& out);
-void check_open_mpi(const Evidence& evidence, Findings& out);
-void check_shm(const Evidence& evidence, Findings& out);
-void check_ofi(const Evidence& evidence, Findings& out);
-void check_ucx(const Evidence& evidence, Findings& out);
-void check_gid_indexes(const Evidence& evidence, Findings& out);
-void check_net(const Evidence& evidence, Findings& out);
-void check_silent_tcp(const Evidence& evidence, Findings& out);
 
-void check_pmix_modules(const Evidence& evidence, const PmiLibrary& client, Findings& out);
+enum class WithoutShm { slows_down, may_fail, fails };
+void check_shm(const Evidence& evidence, WithoutShm fate, Findings& out);
+void check_adapters(const Evidence& evidence, Findings& out);
+void check_memlock(const Evidence& evidence, Findings& out);
+// `insists` if the MPI takes the provider that the probe took, even when no variable names one.
+void check_ofi(const Evidence& evidence, bool insists, Findings& out);
+void check_ucx(const Evidence& evidence, Findings& out);
+void check_net(const Evidence& evidence, Findings& out);
+
 // Adds the other providers that might work, for a finding about the selected one.
 void offer_other_providers(const Evidence& evidence, Finding& finding);
 // Why no library can use the node's adapters; empty if the node shows no reason.
 std::string why_adapters_fail(const Facts& facts);
+
+inline Repair unsetting(std::string_view variable, bool may_leave_rdma = false) {
+  return {{{std::string(variable), std::nullopt}}, false, may_leave_rdma};
+}
 
 }  // namespace fc

@@ -8,7 +8,7 @@ namespace {
 // NCCL's lists hold prefixes, or whole names after a leading =. A leading ^ only leaves names out.
 void check_nccl_list(const Facts& facts, const char* variable, const Strings& present,
                      Findings& out) {
-  std::string_view list = facts.environment().get(variable);
+  std::string_view list = facts.variable(variable);
   if (list.empty() || list.starts_with('^')) return;
   const bool is_exact = list.starts_with('=');
   if (is_exact) list.remove_prefix(1);
@@ -37,50 +37,38 @@ void check_named_interfaces(const Evidence& evidence, Findings& out) {
   const Route& route = evidence.route;
   if (route.api != Route::Api::ofi || !is_tcp_provider(route.provider)) return;
   const char* variable = "FI_TCP_IFACE";
-  const std::string_view named = facts.environment().get(variable);
+  const std::string_view named = facts.variable(variable);
   if (named.empty()) return;
   if (has(route.interfaces, "lo")) {
     // Left to choose, MPICH passes over a provider that has only the loopback interface.
-    const bool is_sure = facts.is_family(MpiFamily::intel) ||
-                         is_tcp_provider(lower(facts.environment().get("FI_PROVIDER")));
-    Finding& finding = raise(out, "net.loopback", facts.environment().setting(variable));
+    const bool is_sure =
+        !route.interface_control.empty() || is_tcp_provider(lower(facts.variable("FI_PROVIDER")));
+    Finding& finding = raise(out, "net.loopback", facts.setting(variable));
     finding.sure_if(is_sure).probed();
-    if (is_sure) finding.offer({{{variable, std::nullopt}}});
+    if (is_sure) finding.offer(unsetting(variable));
   } else if (!has(interfaces, named)) {
     raise(out, "net.no-interface", variable, named)
         .note("libfabric will use " + join(route.interfaces, ", "))
-        .sure_if(false);
+        .harmless();
   }
 }
 
 void check_gid_index(const Evidence& evidence, const char* variable, bool is_used, Findings& out) {
   const Facts& facts = evidence.facts;
-  const auto index = to_number<uint32_t>(facts.environment().get(variable));
+  const auto index = to_number<uint32_t>(facts.variable(variable));
   std::vector<const Port*> ports = facts.node.active_ports();
   const auto may_have_it = [&](const Port* port) {
     return !port->gid_indexes || has(*port->gid_indexes, index);
   };
   if (!index || ports.empty() || std::ranges::any_of(ports, may_have_it)) return;
-  Finding& finding = raise(out, "net.gid-index", facts.environment().setting(variable));
+  Finding& finding = raise(out, "net.gid-index", facts.setting(variable));
   finding
       .note(cat(ports.front()->name(), " has entries at ",
                 join(ports.front()->gid_indexes.value_or(std::vector<uint32_t>{}), ", ")))
       .advise(cat("unset ", variable))
-      .sure_if(is_used && evidence.rdma_is_needed());
-  if (is_used) finding.offer({{{variable, std::nullopt}}});
-}
-
-}  // namespace
-
-void check_gid_indexes(const Evidence& evidence, Findings& out) {
-  if (!evidence.facts.spans_nodes()) return;
-  check_gid_index(evidence, "UCX_IB_GID_INDEX", uses_ucx(evidence.facts, evidence.route), out);
-  check_gid_index(evidence, "FI_VERBS_GID_IDX", evidence.route.provider == "verbs", out);
-  check_gid_index(evidence, "NCCL_IB_GID_INDEX", false, out);
-}
-
-void check_net(const Evidence& evidence, Findings& out) {
-  if (evidence.facts.spans_nodes()) check_named_interfaces(evidence, out);
+      .sure_if(is_used)
+      .grave_if(evidence.rdma_is_needed());
+  if (is_used) finding.offer(unsetting(variable));
 }
 
 void check_silent_tcp(const Evidence& evidence, Findings& out) {
@@ -91,10 +79,15 @@ void check_silent_tcp(const Evidence& evidence, Findings& out) {
   // It takes every probe to know that no library reaches the adapter.
   const bool is_probed = policy.depth != Depth::files && !policy.skips("verbs") &&
                          !policy.skips("ucx") && !policy.skips("ofi");
-  if (!facts.spans_nodes() || !evidence.route.is_tcp() || evidence.route.tcp_by_choice ||
-      ports.empty() || !is_probed || policy.fabric == Fabric::tcp) {
+  if (!evidence.route.is_tcp() || evidence.route.tcp_by_choice || ports.empty() || !is_probed ||
+      policy.fabric == Fabric::tcp) {
     return;
   }
+  // It would be the same fault told twice, and Warn= of the first would be in vain.
+  if (std::ranges::any_of(out, [](const Finding& other) {
+        return is_one_of(other.id.group(), {"verbs", "memlock"});
+      }))
+    return;
   Finding& finding = raise(out, "net.silent-tcp", ports.front()->name());
   finding
       .note(cat(evidence.route.provider, " would run over tcp on ",
@@ -105,14 +98,24 @@ void check_silent_tcp(const Evidence& evidence, Findings& out) {
   if (const McaParameter pml = facts.open_mpi.parameter("pml"); pml.is_set()) {
     finding.note("Open MPI's choice is narrowed by " + pml.setting());
   }
-  const auto& ucx = facts.live.ucx;
-  if (!ucx || !std::ranges::any_of(ucx->unfiltered, &UcxResource::is_rdma)) return;
+  if (!facts.ucx().sees_adapter()) return;
   for (const char* variable : {"UCX_NET_DEVICES", "UCX_TLS"}) {
-    if (!facts.environment().has(variable) || evidence.route.api == Route::Api::unknown) continue;
-    finding.note(facts.environment().setting(variable) + " hides the adapter from UCX")
+    if (!facts.sets(variable)) continue;
+    finding.note(facts.setting(variable) + " hides the adapter from UCX")
         .advise(cat("unset ", variable));
-    if (evidence.rdma_is_promised()) finding.offer({{{variable, std::nullopt}}, false, true});
+    if (evidence.rdma_is_promised()) finding.offer(unsetting(variable, true));
   }
+}
+
+}  // namespace
+
+void check_net(const Evidence& evidence, Findings& out) {
+  if (!evidence.facts.spans_nodes()) return;
+  check_gid_index(evidence, "UCX_IB_GID_INDEX", evidence.route.on_ucx, out);
+  check_gid_index(evidence, "FI_VERBS_GID_IDX", evidence.route.provider == "verbs", out);
+  check_gid_index(evidence, "NCCL_IB_GID_INDEX", false, out);
+  check_named_interfaces(evidence, out);
+  check_silent_tcp(evidence, out);
 }
 
 }  // namespace fc

@@ -1,6 +1,6 @@
 #include "checks/peers.h"
 
-#include "checks/route.h"
+#include "checks/checks.h"
 #include "findings/report.h"
 
 namespace fc {

@@ -1,40 +1,116 @@
-#include "checks/route.h"
-
-#include "checks/open_mpi_choice.h"
+// Plans the probes that a step needs, and follows the job's messages through what they found.
+#include "checks/checks.h"
+#include "node/port.h"
 
 namespace fc {
 namespace {
 
-// Whether a list of names that the user gave leaves no room for RDMA.
-bool lists_only_tcp(std::string_view list, bool (*is_rdma)(const std::string&)) {
-  const NameFilter filter(list);
-  return filter.lists_only() && std::ranges::none_of(filter.names, is_rdma);
+// These spend up to 200 ms in looking for hardware that sysfs already says is not there.
+void spare_needless_providers(OfiRequest& ofi, const Facts& facts) {
+  const std::string named =
+      lower(cat(facts.variable("FI_PROVIDER"), ofi.wanted, join(ofi.included, ",")));
+  const std::vector<const Port*> ports = facts.node.ports();
+  Strings& files = ofi.needless_files;
+  if (!has_technology(ports, Technology::omni_path) && !contains(named, "psm2"))
+    files.emplace_back("libpsmx2-fi.so");
+  if (!has_technology(ports, Technology::efa) && !contains(named, "efa"))
+    files.emplace_back("libefa-fi.so");
+  if (ports.empty() && !contains(named, "verbs")) {
+    files.insert(files.end(), {"libverbs-fi.so", "libverbs-1.1-fi.so", "libverbs-1.12-fi.so"});
+  }
+}
+
+void plan_verbs(ProbeRequest& request, const Facts& facts, const Policy& policy) {
+  const Program& program = facts.program;
+  const bool limit_may_bite = facts.launch.memlock.soft < 2 * registration_for_rc;
+  const bool is_promised = policy.promises_rdma() && facts.spans_nodes() && !facts.launch.is_batch;
+  // The host's libraries say nothing about a container's.
+  if (program.is_container ||
+      !(program.mpi || is_promised || (limit_may_bite && facts.spans_nodes())))
+    return;
+  for (const Port* port : promised_ports(facts.node, policy)) {
+    // Omni-Path is driven without verbs.
+    if (port->is_active() && port->technology != Technology::omni_path)
+      add_once(request.verbs_adapters, port->adapter);
+  }
+  request.verbs_library = facts.stack.verbs.empty() ? "libibverbs.so.1" : facts.stack.verbs;
+}
+
+// The helper is not the program, so the program's own DT_RPATH must reach it another way.
+void inherit_search_path(Environment& environment, const Program& program) {
+  const LoadedObject* mpi = program.mpi_object();
+  if (mpi == nullptr || mpi->inherited_folders.empty()) return;
+  Strings folders = mpi->inherited_folders;
+  if (!environment.get("LD_LIBRARY_PATH").empty())
+    folders.emplace_back(environment.get("LD_LIBRARY_PATH"));
+  environment.set("LD_LIBRARY_PATH", join(folders, ":"));
 }
 
 bool is_rdma_transport_name(const std::string& name) {
   return starts_with_any(name, {"all", "ib", "rc", "ud", "dc", "srd", "ugni", "\\"});
 }
 
-bool ucx_tcp_by_choice(const Environment& environment) {
-  const NameFilter transports(environment.get("UCX_TLS"));
+bool ucx_tcp_by_choice(const Facts& facts) {
+  const auto may_be_port = [](const std::string& name) {
+    return name == "all" || contains(name, ":");
+  };
+  const NameFilter transports(facts.variable("UCX_TLS"));
   return (transports.excludes && std::ranges::any_of(transports.names, is_rdma_transport_name)) ||
-         lists_only_tcp(environment.get("UCX_TLS"), is_rdma_transport_name) ||
-         lists_only_tcp(environment.get("UCX_NET_DEVICES"), [](const std::string& device) {
-           return device == "all" || contains(device, ":");
-         });
+         transports.lists_none_that(is_rdma_transport_name) ||
+         NameFilter(facts.variable("UCX_NET_DEVICES")).lists_none_that(may_be_port);
 }
 
-void follow_ucx(Route& route, const Facts& facts, const UcxAnswer& ucx) {
+}  // namespace
+
+ProbePlan plan_probes(const Facts& facts, const Policy& policy) {
+  ProbePlan plan{{}, facts.environment()};
+  ProbeRequest& request = plan.request;
+  if (policy.depth == Depth::files) return plan;
+  request.memlock = facts.launch.memlock.soft;
+  if (!policy.skips("verbs")) plan_verbs(request, facts, policy);
+  if (facts.program.mpi && facts.program.missing_libraries.empty())
+    family_of(facts).plan(facts, plan);
+  spare_needless_providers(request.ofi, facts);
+  if (policy.skips("ofi")) request.ofi = {};
+  request.skip_ucx = policy.skips("ucx");
+  if (request.skip_ucx) request.ucx_library.clear();
+  if (!policy.skips("pmi") && facts.launch.server == PmiServer::pmix) {
+    if (facts.pmi.named.has_pmix && facts.pmi.named.loads())
+      request.pmix_library = facts.pmi.named.path;
+    for (const PmiLibrary& library : facts.pmi.own) {
+      if (library.has_pmix) request.pmix_library = library.path;
+    }
+  }
+  inherit_search_path(plan.environment, facts.program);
+  // A rank may connect to its PMI server only once, and that is for the program to do.
+  for (const auto& [name, value] : facts.environment().variables()) {
+    if (starts_with_any(name, {"PMI_", "PMIX_SERVER_", "PMIX_NAMESPACE", "PMIX_RANK"}))
+      plan.environment.unset(name);
+  }
+  // Profilers and tracers would report on the helper as if it were a rank.
+  plan.environment.unset("LD_PRELOAD");
+  plan.environment.unset("LD_AUDIT");
+  return plan;
+}
+
+Route route_over_ucx(const Facts& facts) {
+  Route route;
+  const UcxAnswer& ucx = facts.ucx();
+  if (!facts.live.ucx || !ucx.load_error.empty()) return route;
+  route.api = Route::Api::ucx;
+  route.provider = "ucx";
+  route.on_ucx = true;
+  route.interface_control = "UCX_NET_DEVICES=";
   if (std::ranges::any_of(ucx.resources, &UcxResource::is_rdma)) {
     route.network = Route::Network::rdma;
-    return;
+    return route;
   }
   for (const UcxResource& resource : ucx.resources) {
     if (resource.leaves_node()) route.possible_interfaces.push_back(resource.device);
   }
-  if (route.possible_interfaces.empty()) return;
+  if (route.possible_interfaces.empty()) return route;
   route.network = Route::Network::tcp;
-  route.tcp_by_choice = ucx_tcp_by_choice(facts.environment());
+  route.tcp_by_choice = ucx_tcp_by_choice(facts);
   // UCX takes the fastest interface, and stripes large messages over a second one as fast.
   const auto speed = [&](const std::string& name) {
     const Interface* interface = facts.node.find_interface(name);
@@ -48,100 +124,30 @@ void follow_ucx(Route& route, const Facts& facts, const UcxAnswer& ucx) {
   if (route.possible_interfaces.size() == 2 && Version::parse(ucx.version) < Version{1, 14}) {
     route.interfaces = route.possible_interfaces;
   }
+  return route;
 }
 
-void follow_ofi(Route& route, const Facts& facts, const OfiAnswer& ofi) {
+Route route_of_probes(const Facts& facts) {
+  if (!facts.live.ofi) return route_over_ucx(facts);
+  const OfiAnswer& ofi = *facts.live.ofi;
+  Route route = runs_on_ucx(ofi.provider) ? route_over_ucx(facts) : Route{};
   route.api = Route::Api::ofi;
   route.provider = ofi.provider;
-  if (runs_on_ucx(ofi.provider)) {
-    if (facts.live.ucx) follow_ucx(route, facts, *facts.live.ucx);
-  } else if (is_tcp_provider(ofi.provider) ||
-             (ofi.provider == "psm3" && facts.node.active_ports().empty())) {
+  if (runs_on_ucx(ofi.provider)) return route;
+  if (is_tcp_provider(ofi.provider) ||
+      (ofi.provider == "psm3" && facts.node.active_ports().empty())) {
     route.network = Route::Network::tcp;
     route.interfaces = route.possible_interfaces = {ofi.domain};
-    const Environment& environment = facts.environment();
-    const NameFilter filter(lower(environment.get("FI_PROVIDER")));
-    route.tcp_by_choice =
-        !environment.get("I_MPI_OFI_PROVIDER").empty() || filter.excludes ||
-        lists_only_tcp(lower(environment.get("FI_PROVIDER")), [](const std::string& name) {
-          return !is_tcp_provider(before(name, ';')) && !is_local_provider(name);
-        });
+    const NameFilter filter(lower(facts.variable("FI_PROVIDER")));
+    route.tcp_by_choice = filter.excludes || filter.lists_none_that([](const std::string& name) {
+      return !is_tcp_provider(before(name, ';')) && !is_local_provider(name);
+    });
   } else if (!ofi.provider.empty() && !is_local_provider(ofi.provider)) {
     route.network = Route::Network::rdma;
   }
-}
-
-void follow_ob1(Route& route, const Facts& facts) {
-  const OpenMpi& open_mpi = facts.open_mpi;
-  if (may_use_rdma_btl(facts) || !open_mpi.allows("btl", "tcp")) return;
-  route.api = Route::Api::sockets;
-  route.network = Route::Network::tcp;
-  route.interfaces = route.possible_interfaces = tcp_btl_interfaces(facts);
-  // A distribution's defaults are nobody's choice.
-  const auto is_users = [&](const McaParameter& parameter) {
-    const std::string_view home = facts.environment().get("HOME");
-    return parameter.is_set() &&
-           (parameter.file.empty() || parameter.file.starts_with(cat(home, "/.")));
-  };
-  const McaParameter btl = open_mpi.parameter("btl");
-  route.tcp_by_choice = is_users(btl) && lists_only_tcp(btl.value, is_rdma_btl);
-}
-
-Route open_mpi_route(const Facts& facts) {
-  Route route;
-  const std::string pml = choose_pml(facts).value_or("");
-  if (pml == "ucx" && facts.live.ucx) {
-    route.api = Route::Api::ucx;
-    follow_ucx(route, facts, *facts.live.ucx);
-  } else if (pml == "cm" && has_psm2_mtl(facts)) {
-    route.network = Route::Network::rdma;
-  } else if (pml == "cm" && facts.live.ofi) {
-    follow_ofi(route, facts, *facts.live.ofi);
-  } else if (pml == "ob1") {
-    follow_ob1(route, facts);
-  }
-  if (!pml.empty())
-    route.provider = cat("pml ", pml, route.provider.empty() ? "" : "/", route.provider);
   return route;
 }
 
-}  // namespace
-
-Route find_route(const Facts& facts) {
-  if (facts.is_family(MpiFamily::open_mpi)) return open_mpi_route(facts);
-  Route route;
-  if (facts.live.ofi) {
-    follow_ofi(route, facts, *facts.live.ofi);
-  } else if (facts.live.ucx && facts.live.ucx->load_error.empty()) {
-    route.api = Route::Api::ucx;
-    route.provider = "ucx";
-    follow_ucx(route, facts, *facts.live.ucx);
-  }
-  return route;
-}
-
-bool uses_ucx(const Facts& facts, const Route& route) {
-  if (!facts.live.ucx || !facts.live.ucx->load_error.empty()) return false;
-  return route.api == Route::Api::ucx ||
-         (route.api == Route::Api::ofi && facts.live.ofi && runs_on_ucx(facts.live.ofi->provider));
-}
-
-std::string provider_settings(const Facts& facts) {
-  Strings settings;
-  for (const std::string_view name : {"I_MPI_OFI_PROVIDER", "FI_PROVIDER"}) {
-    const bool applies = name == "FI_PROVIDER" || facts.is_family(MpiFamily::intel);
-    if (applies && !facts.environment().get(name).empty()) {
-      settings.push_back(facts.environment().setting(name));
-    }
-  }
-  return join(settings, " and ");
-}
-
-VariableChanges select_provider(bool is_intel, const std::string& provider) {
-  VariableChanges changes{{"FI_PROVIDER", provider}};
-  // Intel MPI fails if the two differ.
-  if (is_intel) changes.emplace("I_MPI_OFI_PROVIDER", provider);
-  return changes;
-}
+Route find_route(const Facts& facts) { return family_of(facts).route(facts); }
 
 }  // namespace fc

@@ -3,7 +3,6 @@
 #include <bit>
 
 #include "checks/checks.h"
-#include "checks/open_mpi_choice.h"
 #include "node/port.h"
 
 namespace fc {

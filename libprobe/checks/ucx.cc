@@ -16,7 +16,7 @@ Strings network_devices(const std::vector<UcxResource>& resources) {
 }
 
 Strings unknown_devices(const Facts& facts, const UcxAnswer& ucx) {
-  const NameFilter filter(facts.environment().get(devices_variable));
+  const NameFilter filter(facts.variable(devices_variable));
   Strings unknown = filter.lists_only() ? filter.names : Strings{};
   std::erase_if(unknown, [&](const std::string& name) {
     return name == "all" || std::ranges::any_of(ucx.unfiltered, [&](const UcxResource& resource) {
@@ -36,23 +36,17 @@ bool stays_in_rank(const UcxResource& resource) {
   return resource.transport == "self" || only_copies(resource);
 }
 
-bool has_dc(const std::vector<UcxResource>& resources) {
-  return std::ranges::any_of(resources,
-                             [](const UcxResource& r) { return r.transport.starts_with("dc"); });
-}
-
 // Changes to UCX's own variables, the smallest first.
 void offer_wider_choice(const Facts& facts, const UcxAnswer& ucx, Finding& finding) {
-  const Environment& environment = facts.environment();
   const bool has_adapter = !facts.node.adapters.empty();
-  const NameFilter transports(environment.get(transports_variable));
+  const NameFilter transports(facts.variable(transports_variable));
   const auto is_rdma = [](const std::string& name) {
     return starts_with_any(name, {"ib", "rc", "ud", "dc"});
   };
   const bool wanted_rdma =
       has_adapter || (transports.lists_only() && std::ranges::any_of(transports.names, is_rdma));
   Repair both{{}, false, wanted_rdma};
-  if (environment.has(devices_variable)) {
+  if (facts.sets(devices_variable)) {
     both.variables[devices_variable] = std::nullopt;
     if (transports.names.empty() || !unknown_devices(facts, ucx).empty())
       finding.offer({both.variables, false, has_adapter});
@@ -61,13 +55,12 @@ void offer_wider_choice(const Facts& facts, const UcxAnswer& ucx, Finding& findi
   Strings without_dc = transports.names;
   const bool drops_dc =
       std::erase_if(without_dc, [](const auto& name) { return name.starts_with("dc"); }) > 0;
-  if (drops_dc && !transports.excludes && !has_dc(ucx.unfiltered) &&
-      std::ranges::any_of(ucx.unfiltered, &UcxResource::is_rdma)) {
+  if (drops_dc && !transports.excludes && !ucx.has_dc() && ucx.sees_adapter()) {
     for (const char* name : {"rc", "ud", "sm", "self"}) add_once(without_dc, std::string(name));
     finding.offer({{{transports_variable, join(without_dc, ",")}}, false, true});
   }
   both.variables[transports_variable] = std::nullopt;
-  finding.offer({{{transports_variable, std::nullopt}}, false, wanted_rdma}).offer(both);
+  finding.offer(unsetting(transports_variable, wanted_rdma)).offer(both);
 }
 
 // The probe has seen what UCX has without its filters. If that is only TCP, which the policy
@@ -78,8 +71,7 @@ void withdraw_tcp_offers(const Evidence& evidence, const UcxAnswer& ucx, Finding
   const bool stays_on_ucx =
       facts.program.kind == ProgramKind::mpi && !facts.is_family(MpiFamily::open_mpi);
   const bool has_only_tcp = facts.node.active_ports().empty() &&
-                            !network_devices(ucx.unfiltered).empty() &&
-                            std::ranges::none_of(ucx.unfiltered, &UcxResource::is_rdma);
+                            !network_devices(ucx.unfiltered).empty() && !ucx.sees_adapter();
   if (!stays_on_ucx || !has_only_tcp || !facts.spans_nodes() || evidence.policy.allows_tcp() ||
       finding.repairs.empty() || !std::ranges::all_of(finding.repairs, &Repair::may_leave_rdma)) {
     return;
@@ -90,12 +82,10 @@ void withdraw_tcp_offers(const Evidence& evidence, const UcxAnswer& ucx, Finding
 void explain_no_transport(const Evidence& evidence, const UcxAnswer& ucx, const char* to,
                           Findings& out) {
   const Facts& facts = evidence.facts;
-  const Environment& environment = facts.environment();
-  Finding& finding = raise(out, "ucx.no-transport", to);
-  finding.probed();
+  Finding& finding = raise(out, "ucx.no-transport", to).probed();
   Strings filters;
   for (const char* variable : {transports_variable, devices_variable}) {
-    if (environment.has(variable)) filters.push_back(environment.setting(variable));
+    if (facts.sets(variable)) filters.push_back(facts.setting(variable));
   }
   const Strings available = network_devices(ucx.unfiltered);
   if (!filters.empty()) {
@@ -109,32 +99,23 @@ void explain_no_transport(const Evidence& evidence, const UcxAnswer& ucx, const 
     finding.note(cat("the ", evidence.route.provider,
                      " provider is selected, and gives UCX the transports ", ucx.transports_asked));
   }
-  if (!std::ranges::any_of(ucx.unfiltered, &UcxResource::is_rdma) && !facts.node.adapters.empty()) {
+  if (!ucx.sees_adapter() && !facts.node.adapters.empty()) {
     const std::string why = why_adapters_fail(facts);
     finding.note(why.empty() ? cat("verbs can open the adapter, but UCX ", ucx.version,
                                    " has no module for it")
                              : why);
   }
   offer_wider_choice(facts, ucx, finding);
-  if (through_libfabric) {
-    offer_other_providers(evidence, finding);
-  } else {
-    withdraw_tcp_offers(evidence, ucx, finding);
-  }
-}
-
-bool needs_dc(const Facts& facts) {
-  const auto& mpi = facts.program.mpi;
-  return mpi && mpi->family == MpiFamily::intel && mpi->is_older_than({2019, 8}) &&
-         !mpi->is_older_than({2019, 6}) && !facts.environment().has(transports_variable);
+  if (through_libfabric) return offer_other_providers(evidence, finding);
+  withdraw_tcp_offers(evidence, ucx, finding);
 }
 
 }  // namespace
 
 void check_ucx(const Evidence& evidence, Findings& out) {
   const Facts& facts = evidence.facts;
-  if (!facts.live.ucx || !uses_ucx(facts, evidence.route)) return;
-  const UcxAnswer& ucx = *facts.live.ucx;
+  if (!evidence.route.on_ucx) return;
+  const UcxAnswer& ucx = facts.ucx();
   if (std::ranges::all_of(ucx.resources, only_copies))
     return explain_no_transport(evidence, ucx, "at all", out);
   if (facts.spans_nodes() && network_devices(ucx.resources).empty()) {
@@ -145,13 +126,7 @@ void check_ucx(const Evidence& evidence, Findings& out) {
     return explain_no_transport(evidence, ucx, "to another rank", out);
   }
   if (!ucx.worker_error.empty()) {
-    Finding& finding = raise(out, "ucx.no-worker").note(ucx.worker_error);
-    finding.probed();
-    offer_other_providers(evidence, finding);
-  } else if (needs_dc(facts) && evidence.route.is_rdma() && !has_dc(ucx.unfiltered)) {
-    raise(out, "ucx.no-dc", facts.program.mpi.value_or(MpiLibrary{}).name())
-        .offer({{{transports_variable, "rc,ud,sm,self"}}})
-        .probed();
+    offer_other_providers(evidence, raise(out, "ucx.no-worker").note(ucx.worker_error).probed());
   } else if (const Strings unknown = unknown_devices(facts, ucx);
              !unknown.empty() && facts.spans_nodes()) {
     raise(out, "ucx.unknown-device", join(unknown, ", "))

@@ -3,8 +3,6 @@
 #include <arpa/inet.h>
 #include <sys/statvfs.h>
 
-#include "facts/stack.h"
-
 namespace fc {
 namespace {
 
@@ -13,7 +11,13 @@ void read_programs(Facts& facts, const Policy& policy, Deadline deadline) {
   if (launch.is_batch || launch.in_container) {
     facts.program.kind = ProgramKind::opaque;
     facts.program.is_container = launch.in_container;
+    facts.program.unseen_because = launch.in_container ? runs_in_container : behind_script;
     facts.program.command.environment = launch.environment;
+    return;
+  }
+  if (!launch.libmpi.empty() && !launch.commands.empty()) {
+    facts.program =
+        recognise_running(launch.commands[0], launch.environment, launch.libmpi, deadline);
     return;
   }
   auto& programs = facts.other_programs;
@@ -26,12 +30,50 @@ void read_programs(Facts& facts, const Policy& policy, Deadline deadline) {
   programs.erase(most);
 }
 
-Strings pmi_plugins(const OpenMpi& open_mpi) {
-  Strings files;
-  for (const std::string& component : open_mpi.components_of("pmix")) {
-    if (open_mpi.allows("pmix", component)) files.push_back(open_mpi.file_of("pmix", component));
+// The library that the program links, or else one of Open MPI's components.
+std::string linked_library(const Facts& facts, const char* name, const std::string& component) {
+  if (const LoadedObject* object = facts.program.link_map->find(name)) return object->path;
+  auto elf = ElfFile::open(component);
+  if (!elf) return {};
+  const LinkMap map(component, std::move(*elf), facts.environment());
+  const LoadedObject* object = map.find(name);
+  return object == nullptr || !map.missing().empty() ? "" : object->path;
+}
+
+void read_intels_stack(Stack& stack, const Facts& facts, const LoadedObject& mpi) {
+  const LinkMap& map = *facts.program.link_map;
+  const Strings registries{cat(facts.variable("DAT_OVERRIDE")), "/etc/dat.conf",
+                           "/etc/rdma/dat.conf"};
+  stack.has_dapl =
+      std::ranges::any_of(registries, exists) && !map.locate("libdat2.so.2", mpi).empty();
+  const std::string_view named = facts.variable("I_MPI_OFI_LIBRARY");
+  stack.libfabric = map.locate(named.empty() ? "libfabric.so.1" : cat(named), mpi);
+  std::string beside = dir_name(stack.libfabric);
+  // As a run path of $ORIGIN/. leaves it.
+  if (beside.ends_with("/.")) beside = dir_name(beside);
+  for (const std::string& folder : {beside, beside + "/prov"}) {
+    if (exists(folder + "/libtcp-fi.so")) stack.own_provider_folder = folder;
   }
-  return files;
+}
+
+Stack read_stack(const Facts& facts) {
+  Stack stack;
+  const LoadedObject* mpi = facts.program.mpi_object();
+  if (!facts.node.active_ports().empty()) {
+    const char* name = "libibverbs.so.1";
+    stack.verbs = mpi == nullptr ? find_library(name, facts.environment())
+                                 : facts.program.link_map->locate(name, *mpi);
+  }
+  if (mpi == nullptr) return stack;
+  stack.ucx = linked_library(facts, "libucp.so.0", facts.open_mpi.file_of("pml", "ucx"));
+  stack.libfabric = linked_library(facts, "libfabric.so.1", facts.open_mpi.file_of("mtl", "ofi"));
+  if (facts.is_family(MpiFamily::intel)) read_intels_stack(stack, facts, *mpi);
+  stack.provider_folders = split(facts.variable("FI_PROVIDER_PATH"), ":");
+  // A leading @ or + is an instruction to libfabric, not a part of the path.
+  std::erase_if(stack.provider_folders, [](const std::string& folder) {
+    return !starts_with_any(folder, {"@", "+"}) && !exists(folder);
+  });
+  return stack;
 }
 
 std::optional<uint64_t> free_bytes(const char* path) {
@@ -59,6 +101,28 @@ bool may_have_routes(const NodeFacts& node) {
 
 }  // namespace
 
+const MpiLibrary& Facts::mpi() const {
+  static const MpiLibrary none;
+  return program.mpi ? *program.mpi : none;
+}
+
+const UcxAnswer& Facts::ucx() const {
+  static const UcxAnswer none;
+  return live.ucx ? *live.ucx : none;
+}
+
+TaskCounts parse_task_counts(std::string_view text) {
+  constexpr size_t max_nodes = 65'536;
+  TaskCounts counts;
+  for (const std::string& run : split(text, ",")) {
+    const auto tasks = to_number<uint32_t>(before(run, '('));
+    const size_t nodes = to_number<uint32_t>(before(after(run, "(x"), ')')).value_or(1);
+    if (!tasks || counts.size() + nodes > max_nodes) return {};
+    counts.insert(counts.end(), nodes, *tasks);
+  }
+  return counts;
+}
+
 Facts read_facts(const Launch& launch, const Policy& policy, Deadline deadline) {
   Facts facts;
   facts.launch = launch;
@@ -71,7 +135,7 @@ Facts read_facts(const Launch& launch, const Policy& policy, Deadline deadline) 
   if (facts.program.kind != ProgramKind::launcher && !launch.under_mpirun) {
     Strings folders = policy.pmi_library_path;
     for (const std::string& folder : launch.slurm_library_folders) add_once(folders, folder);
-    facts.pmi = read_pmi(facts.program, launch.server, pmi_plugins(facts.open_mpi), folders);
+    facts.pmi = read_pmi(facts.program, launch.server, facts.open_mpi, folders);
   }
   facts.stack = read_stack(facts);
   facts.shm_free = free_bytes("/dev/shm");

@@ -34,9 +34,11 @@ struct Launch {
   bool under_mpirun = false;
   // Where Slurm's own PMI libraries may be.
   Strings slurm_library_folders;
+  // Set for a process that is inside this library's MPI_Init, which leaves nothing to be guessed.
+  std::string libmpi;
 };
 
-// The libraries that the job's MPI will load; empty where it loads none.
+// Where the job's MPI would find these libraries, most of which it opens with dlopen.
 struct Stack {
   std::string libfabric;
   std::string ucx;
@@ -62,7 +64,14 @@ struct Facts {
   LiveFacts live;
 
   const Environment& environment() const { return program.command.environment; }
-  bool is_family(MpiFamily family) const { return program.mpi && program.mpi->family == family; }
+  bool sets(std::string_view name) const { return environment().has(name); }
+  std::string_view variable(std::string_view name) const { return environment().get(name); }
+  std::string setting(std::string_view name) const { return environment().setting(name); }
+  // Of an unknown family if the program has none.
+  const MpiLibrary& mpi() const;
+  // Empty if it was not probed.
+  const UcxAnswer& ucx() const;
+  bool is_family(MpiFamily family) const { return mpi().family == family; }
   // Open MPI's mpirun starts no helper on its own node, so there the job's size decides.
   bool spans_nodes() const {
     const bool ranks_come_later = program.kind == ProgramKind::launcher || launch.is_batch;
@@ -72,5 +81,9 @@ struct Facts {
 
 // Reads files, and runs none of the job's code. It can block for as long as a file system does.
 Facts read_facts(const Launch& launch, const Policy& policy, Deadline deadline);
+
+// How many tasks each node has, from Slurm's form, such as "48(x2),4". Empty for any other text.
+using TaskCounts = std::vector<uint64_t>;
+TaskCounts parse_task_counts(std::string_view text);
 
 }  // namespace fc

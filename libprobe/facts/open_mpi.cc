@@ -112,8 +112,12 @@ bool OpenMpi::allows(const std::string& framework, const std::string& component)
          NameFilter(parameter(framework).value).allows(component);
 }
 
+bool OpenMpi::allows_any(const std::string& framework, const Strings& names) const {
+  return std::ranges::any_of(names, [&](const auto& name) { return allows(framework, name); });
+}
+
 std::string OpenMpi::file_of(const std::string& framework, const std::string& component) const {
-  return has(components_of(framework), component) ? components.at(framework).at(component) : "";
+  return allows(framework, component) ? components.at(framework).at(component) : "";
 }
 
 void add_parameter_file(OpenMpi& open_mpi, std::string_view text, const std::string& file) {

@@ -8,6 +8,8 @@
 
 namespace fc {
 
+constexpr const char* default_tcp_exclude = "127.0.0.1/8,sppp";
+
 struct McaParameter {
   std::string name;
   std::string value;
@@ -26,6 +28,9 @@ struct NameFilter {
 
   bool allows(std::string_view name) const;
   bool lists_only() const { return !excludes && !names.empty(); }
+  bool lists_none_that(bool (*holds)(const std::string&)) const {
+    return lists_only() && std::ranges::none_of(names, holds);
+  }
 
   bool excludes = false;
   Strings names;
@@ -44,6 +49,8 @@ struct OpenMpi {
   Strings components_of(const std::string& framework) const;
   // Whether the component exists, and its framework's parameter lets it be used.
   bool allows(const std::string& framework, const std::string& component) const;
+  bool allows_any(const std::string& framework, const Strings& names) const;
+  // Empty if it is built in, or is not allowed.
   std::string file_of(const std::string& framework, const std::string& component) const;
 };
 

@@ -91,9 +91,9 @@ PmiLibrary inspect_pmi_library(const std::string& path, const Environment& envir
   }
   elf->for_each_symbol([&](const ElfFile::Symbol& symbol) {
     if (!symbol.is_defined) return;
-    library.has_pmi1 = library.has_pmi1 || symbol.name == "PMI_Init";
-    library.has_pmi2 = library.has_pmi2 || symbol.name == "PMI2_Init";
-    library.has_pmix = library.has_pmix || symbol.name == "PMIx_Init";
+    if (symbol.name == "PMI_Init") library.has_pmi1 = true;
+    if (symbol.name == "PMI2_Init") library.has_pmi2 = true;
+    if (symbol.name == "PMIx_Init") library.has_pmix = true;
     add_module(library, symbol.name);
   });
   const LinkMap map(path, std::move(*elf), environment);
@@ -109,7 +109,7 @@ PmiLibrary inspect_pmi_library(const std::string& path, const Environment& envir
   return library;
 }
 
-PmiFacts read_pmi(const Program& program, PmiServer server, const Strings& plugins,
+PmiFacts read_pmi(const Program& program, PmiServer server, const OpenMpi& open_mpi,
                   const Strings& folders) {
   PmiFacts facts;
   if (program.mpi_object() == nullptr) return facts;
@@ -119,7 +119,8 @@ PmiFacts read_pmi(const Program& program, PmiServer server, const Strings& plugi
     return facts;
   }
   add_linked(facts, *program.link_map, environment);
-  for (const std::string& path : plugins) {
+  for (const std::string& component : open_mpi.components_of("pmix")) {
+    const std::string path = open_mpi.file_of("pmix", component);
     auto elf = ElfFile::open(path);
     if (elf && std::ranges::any_of(elf->needed(), is_pmi_library_name)) {
       add_linked(facts, LinkMap(path, std::move(*elf), environment), environment);

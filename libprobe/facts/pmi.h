@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "program/program.h"
+#include "facts/open_mpi.h"
 
 namespace fc {
 
@@ -48,8 +48,8 @@ struct PmiFacts {
 
 PmiLibrary inspect_pmi_library(const std::string& path, const Environment& environment);
 
-// `plugins` are files that the MPI will open. `folders` are searched first for spare libraries.
-PmiFacts read_pmi(const Program& program, PmiServer server, const Strings& plugins,
+// `folders` are searched first for spare libraries.
+PmiFacts read_pmi(const Program& program, PmiServer server, const OpenMpi& open_mpi,
                   const Strings& folders);
 
 }  // namespace fc

@@ -3,7 +3,7 @@
 #include <sys/socket.h>
 
 #include "base/file.h"
-#include "facts/task_layout.h"
+#include "facts/facts.h"
 
 namespace fc {
 namespace {

@@ -11,6 +11,9 @@ namespace fc {
 // Devices, any one port of the promised kind is enough.
 Findings check_ports(const NodeFacts& node, const Policy& policy);
 
+// Does a PCIe link limit an active port?
+Findings check_pcie(const NodeFacts& node);
+
 // The ports that the policy has in mind, in whatever state they are.
 std::vector<const Port*> promised_ports(const NodeFacts& node, const Policy& policy);
 

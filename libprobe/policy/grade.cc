@@ -3,42 +3,88 @@
 namespace fc {
 namespace {
 
-bool is_pmi_fill(const Finding& finding, const Repair& repair) {
-  return finding.id == FindingId("pmi.no-server") && !repair.variables.contains("I_MPI_PMI");
+// What a message passes through, from the hardware up. An error explains what is found above it.
+struct Layer {
+  std::string_view prefix;
+  bool can_follow = true;
+};
+constexpr auto layers = std::to_array<Layer>({{"port."},
+                                              {"verbs."},
+                                              {"memlock.", false},
+                                              {"mpi.shm-only", false},
+                                              {"mpi.legacy-fabric", false},
+                                              {"ofi.provider-conflict", false},
+                                              {"shm."},
+                                              {"net.gid-index"},
+                                              {"ucx."},
+                                              {"ofi."},
+                                              {"mpi.unknown-component"},
+                                              {"mpi.no-transport"},
+                                              {"net.no-interface"},
+                                              {"net.loopback"},
+                                              {"net.silent-tcp"}});
+
+auto layer_of(const Finding& finding) {
+  return std::ranges::find_if(
+      layers, [&](const Layer& layer) { return finding.id.name().starts_with(layer.prefix); });
 }
 
-}  // namespace
-
-bool grade(Finding& finding, const Policy& policy, const Standing& standing) {
+void apply_policy(Finding& finding, const Policy& policy) {
   const FindingId id = finding.id;
-  if (policy.skips(id.name()) || policy.skips(id.group())) return false;
   // A name is more precise than a group, so it is applied last.
   for (const std::string_view key : {id.group(), id.name()}) {
     if (has(policy.error, key) && (finding.level != Level::note || key == id.name())) {
       finding.level = Level::error;
     }
-    if (has(policy.warn, key)) finding.level = std::min(finding.level, Level::warning);
+    finding.grave_if(!has(policy.warn, key));
   }
-  const Subject subject = id.entry().subject;
-  std::optional<Level> highest =
-      subject == Subject::environment ? standing.environment : standing.node;
-  if (subject == Subject::checker) highest = Level::warning;
-  if (!highest) return false;
-  if (finding.basis == Basis::guessed || finding.is_harmless) highest = Level::warning;
-  finding.level = std::min(finding.level, *highest);
-  std::erase_if(finding.repairs, [&](const Repair& repair) {
-    return !repair.variables.empty() && !standing.repairs_variables &&
-           !(standing.fills_pmi_library && is_pmi_fill(finding, repair));
-  });
-  return true;
+  finding.grave_if(finding.basis != Basis::guessed && !finding.is_harmless &&
+                   id.entry().subject != Subject::checker);
 }
 
-void grade_all(Findings& findings, const Policy& policy, const Standing& standing) {
-  Findings kept;
-  for (Finding& finding : findings) {
-    if (grade(finding, policy, standing)) kept.push_back(std::move(finding));
+std::optional<Level> highest_level(const Finding& finding, const Standing& standing) {
+  const Subject subject = finding.id.entry().subject;
+  if (subject == Subject::checker) return Level::warning;
+  return subject == Subject::environment ? standing.environment : standing.node;
+}
+
+void apply_standing(Finding& finding, const Standing& standing) {
+  if (finding.level > highest_level(finding, standing)) {
+    finding.sure_if(false).grave_if(false);
+    if (finding.id.entry().subject == Subject::environment) finding.note(standing.doubt);
   }
-  findings = std::move(kept);
+  const bool may_fill = standing.fills_pmi_library && finding.id == FindingId("pmi.no-server");
+  std::erase_if(finding.repairs, [&](const Repair& repair) {
+    return !repair.variables.empty() && !standing.repairs_variables &&
+           (!may_fill || repair.variables.contains("I_MPI_PMI"));
+  });
+}
+
+}  // namespace
+
+void grade_all(Findings& findings, const Policy& policy, const Standing& standing) {
+  std::erase_if(findings, [&](const Finding& finding) {
+    return policy.skips(finding.id.name()) || policy.skips(finding.id.group()) ||
+           !highest_level(finding, standing);
+  });
+  auto cause = layers.end();  // NOLINT(readability-qualified-auto)
+  for (Finding& finding : findings) {
+    apply_policy(finding, policy);
+    if (finding.level == Level::error) cause = std::min(cause, layer_of(finding));
+    // A standing that caps a cause caps its consequences too, so it has no say in hiding them.
+    apply_standing(finding, standing);
+  }
+  std::erase_if(findings, [&](const Finding& finding) {
+    return layer_of(finding) > cause && layer_of(finding) != layers.end() &&
+           layer_of(finding)->can_follow;
+  });
+}
+
+bool grade(Finding& finding, const Policy& policy, const Standing& standing) {
+  Findings alone{finding};
+  grade_all(alone, policy, standing);
+  if (!alone.empty()) finding = std::move(alone.front());
+  return !alone.empty();
 }
 
 }  // namespace fc

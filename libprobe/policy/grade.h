@@ -13,10 +13,14 @@ struct Standing {
   std::optional<Level> environment = Level::error;
   bool repairs_variables = true;
   bool fills_pmi_library = true;
+  // A note for an error of the environment that is only warned of.
+  std::string doubt = {};
 };
 
-// Applies Skip, Warn and Error, then the standing. False if the finding is dropped.
-bool grade(Finding& finding, const Policy& policy, const Standing& standing = {});
+// Grades one node's findings by Skip, Warn and Error, leaves out those that follow from an error,
+// and applies the standing. A guess or a harmless finding is never an error.
 void grade_all(Findings& findings, const Policy& policy, const Standing& standing = {});
+// The same for a finding that stands alone. False if it is dropped.
+bool grade(Finding& finding, const Policy& policy, const Standing& standing = {});
 
 }  // namespace fc

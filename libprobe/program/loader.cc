@@ -66,7 +66,7 @@ LinkMap::LinkMap(const std::string& path, ElfFile elf, const Environment& enviro
                  LibraryPaths known)
     : library_path_(search_folders(environment.get("LD_LIBRARY_PATH"), path)),
       known_(std::move(known)) {
-  add(cat(base_name(path)), {path, std::move(elf)}, nullptr);
+  add({cat(base_name(path)), path, std::move(elf)}, nullptr);
   for (const std::string& name : split(environment.get("LD_PRELOAD").substr(0, 4 * kib), ": ")) {
     preload(name);
   }
@@ -77,7 +77,7 @@ LinkMap::LinkMap(const std::string& path, ElfFile elf, const Environment& enviro
       if (objects_.size() >= max_objects || missing_.size() >= max_missing) return;
       if (is_settled(name)) continue;
       if (auto found = search(name, caller)) {
-        add(name, std::move(*found), &caller);
+        add(std::move(*found), &caller);
       } else {
         missing_.push_back(name);
       }
@@ -93,7 +93,7 @@ void LinkMap::preload(const std::string& name) {
   known_[found->elf.soname()] = found->path;
   const bool is_program = !objects_.front().elf.interpreter().empty();
   if (is_program && is_mpi_library_name(name) && !is_settled(name)) {
-    add(name, std::move(*found), &objects_.front());
+    add(std::move(*found), &objects_.front());
   }
 }
 
@@ -104,8 +104,7 @@ bool LinkMap::is_settled(const std::string& name) const {
          });
 }
 
-void LinkMap::add(const std::string& name, Found found, const LoadedObject* caller) {
-  LoadedObject object{name, std::move(found.path), std::move(found.elf), {}, {}};
+void LinkMap::add(LoadedObject object, const LoadedObject* caller) {
   const auto& runpath = object.elf.runpath();
   const std::string& list = runpath ? *runpath : object.elf.rpath();
   // A program's $ORIGIN is the folder that it really lies in; a library's, the one it was found in.
@@ -120,25 +119,20 @@ void LinkMap::add(const std::string& name, Found found, const LoadedObject* call
   objects_.push_back(std::move(object));
 }
 
-std::optional<LinkMap::Found> LinkMap::search(const std::string& name,
-                                              const LoadedObject& caller) const {
-  std::optional<Found> found;
+std::optional<LoadedObject> LinkMap::search(const std::string& name,
+                                            const LoadedObject& caller) const {
+  std::optional<LoadedObject> found;
   const auto is_at = [&](const std::string& path) {
     auto elf = ElfFile::open(path);
-    if (elf && elf->machine() == caller.elf.machine()) found = Found{path, std::move(*elf)};
+    if (elf && elf->machine() == caller.elf.machine()) found = {name, path, std::move(*elf)};
     return found.has_value();
   };
   const auto is_in = [&](const auto& folders) {
     return std::ranges::any_of(folders, [&](const auto& at) { return is_at(cat(at, '/', name)); });
   };
-  if (contains(name, "/")) {
-    is_at(name);
-    return found;
-  }
-  if (const auto settled = known_.find(name); settled != known_.end() && is_at(settled->second)) {
-    return found;
-  }
-  if ((!caller.elf.runpath() && is_in(caller.inherited_folders)) || is_in(library_path_) ||
+  if (contains(name, "/")) return is_at(name) ? std::move(found) : std::nullopt;
+  if ((known_.contains(name) && is_at(known_.at(name))) ||
+      (!caller.elf.runpath() && is_in(caller.inherited_folders)) || is_in(library_path_) ||
       is_in(caller.runpath_folders)) {
     return found;
   }
@@ -150,6 +144,21 @@ std::optional<LinkMap::Found> LinkMap::search(const std::string& name,
     }
   }
   return found;
+}
+
+bool LinkMap::is_in_doubt() const {
+  // The loader expands $LIB and $PLATFORM, and prefers subfolders that suit the processor.
+  const auto has_variants = [](const std::string& folder) {
+    return contains(folder, "$") || exists(folder + "/glibc-hwcaps") || exists(folder + "/tls") ||
+           exists(folder + "/x86_64") || exists(folder + "/haswell");
+  };
+  Strings folders = library_path_;
+  for (const LoadedObject& object : objects_) {
+    if (contains(object.path, "/glibc-hwcaps/")) return true;
+    for (const std::string& folder : object.inherited_folders) add_once(folders, folder);
+    for (const std::string& folder : object.runpath_folders) add_once(folders, folder);
+  }
+  return !missing_.empty() || std::ranges::any_of(folders, has_variants);
 }
 
 const LoadedObject* LinkMap::find(std::string_view prefix) const {

@@ -21,32 +21,30 @@ struct LoadedObject {
   std::string path;
   ElfFile elf;
   // The DT_RPATH folders of this object and of those that led to it.
-  Strings inherited_folders;
-  Strings runpath_folders;
+  Strings inherited_folders = {};
+  Strings runpath_folders = {};
 };
 
 // A program or library, and all that it needs. The C and C++ runtimes are taken for granted.
 class LinkMap {
  public:
-  // `known` settles names that the search does not find.
+  // `known` settles names in place of the search.
   LinkMap(const std::string& path, ElfFile elf, const Environment& environment,
           LibraryPaths known = {});
 
   // In load order, starting with the program.
   const std::deque<LoadedObject>& objects() const { return objects_; }
   const Strings& missing() const { return missing_; }
+  // Whether the real loader has to be asked, because it knows ways that this search does not.
+  bool is_in_doubt() const;
   // The first object whose name starts with `prefix`.
   const LoadedObject* find(std::string_view prefix) const;
   // What dlopen(name) would open if `caller` called it; empty if nothing.
   std::string locate(const std::string& name, const LoadedObject& caller) const;
 
  private:
-  struct Found {
-    std::string path;
-    ElfFile elf;
-  };
-  std::optional<Found> search(const std::string& name, const LoadedObject& caller) const;
-  void add(const std::string& name, Found found, const LoadedObject* caller);
+  std::optional<LoadedObject> search(const std::string& name, const LoadedObject& caller) const;
+  void add(LoadedObject object, const LoadedObject* caller);
   void preload(const std::string& name);
   bool is_settled(const std::string& name) const;
 

@@ -34,6 +34,7 @@ struct MpiLibrary {
 
   Version version() const { return Version::parse(release); }
   bool is_older_than(Version other) const { return version().is_known() && version() < other; }
+  bool is_within(Version first, Version end) const { return version() >= first && version() < end; }
   // "Intel MPI 2021.17"
   std::string name() const;
 };

@@ -9,6 +9,10 @@ namespace {
 constexpr uint64_t smallest_static_mpi = 64 * kib;
 constexpr size_t max_words_searched = 64;
 
+bool is_launcher_name(std::string_view name) {
+  return is_one_of(name, {"hydra_pmi_proxy", "hydra_bstrap_proxy", "orted", "prted"});
+}
+
 bool is_mpirun_name(std::string_view name) {
   return is_one_of(before(name, '.'), {"mpirun", "mpiexec", "orterun", "prterun", "mpirun_rsh"});
 }
@@ -63,7 +67,7 @@ void link(Program& program, const std::string& path, ElfFile elf, const LibraryP
 }
 
 // Loaders differ in where they look, and a stop must not rest on our model of one.
-void confirm_missing(Program& program, const std::string& path, Deadline deadline) {
+void confirm_by_loader(Program& program, const std::string& path, Deadline deadline) {
   const auto paths =
       ask_loader(program.link_map->objects().front(), program.command.environment, deadline);
   auto elf = paths ? ElfFile::open(path) : std::nullopt;
@@ -113,7 +117,7 @@ ProgramKind classify_file(Program& program, const std::string& path, Deadline de
   auto elf = ElfFile::open(path);
   if (!elf) return ProgramKind::opaque;
   link(program, path, std::move(*elf));
-  if (!program.missing_libraries.empty()) confirm_missing(program, path, deadline);
+  if (program.link_map->is_in_doubt()) confirm_by_loader(program, path, deadline);
   const ProgramKind kind = classify_linked(program);
   if (kind == ProgramKind::mpi && !program.mpi &&
       std::ranges::none_of(program.missing_libraries, is_mpi_library_name)) {
@@ -189,16 +193,20 @@ void adopt_named_program(Program& program, const std::string& named, Deadline de
   if (adopt_mpi_of(program, path, deadline)) program.kind = ProgramKind::mpi;
 }
 
+std::string why_unseen(const Program& program) {
+  if (program.kind == ProgramKind::launcher || program.kind == ProgramKind::mpirun)
+    return "mpirun starts it";
+  if (program.kind == ProgramKind::missing) return "it cannot be loaded";
+  if (program.kind != ProgramKind::opaque) return {};
+  return program.is_container ? runs_in_container : behind_script;
+}
+
 }  // namespace
 
 std::string_view name_of(ProgramKind kind) {
   constexpr std::array<std::string_view, 6> names{"plain",    "missing", "opaque",
                                                   "launcher", "mpirun",  "mpi"};
   return names.at(static_cast<size_t>(kind));
-}
-
-bool is_launcher_name(std::string_view name) {
-  return is_one_of(name, {"hydra_pmi_proxy", "hydra_bstrap_proxy", "orted", "prted"});
 }
 
 const LoadedObject* Program::mpi_object() const {
@@ -214,12 +222,24 @@ Program recognise(const Strings& arguments, const Environment& environment, cons
   const auto named = classify_by_name(program, policy);
   program.kind = named ? *named : classify_file(program, program.command.path, deadline);
   if (program.kind == ProgramKind::launcher) guess_launchers_mpi(program, deadline);
-  if (program.kind != ProgramKind::opaque || program.is_container) return program;
-  if (policy.program.empty()) {
-    search_arguments(program, deadline);
-  } else {
+  const bool hides_program = program.kind == ProgramKind::opaque && !program.is_container;
+  if (hides_program && policy.program.empty()) search_arguments(program, deadline);
+  if (hides_program && !policy.program.empty())
     adopt_named_program(program, policy.program, deadline);
-  }
+  program.unseen_because = why_unseen(program);
+  return program;
+}
+
+Program recognise_running(const Strings& arguments, const Environment& environment,
+                          const std::string& libmpi, Deadline deadline) {
+  Program program;
+  program.kind = ProgramKind::mpi;
+  program.command = {arguments, environment, arguments.at(0), false};
+  // A program that links the library may also bring its own search path and PMI client.
+  adopt_mpi_of(program, arguments[0], deadline);
+  if (!program.mpi || real_path(program.mpi->path) != real_path(libmpi))
+    adopt_mpi_of(program, libmpi, deadline);
+  program.missing_libraries.clear();
   return program;
 }
 

@@ -24,6 +24,9 @@ enum class ProgramKind {
 
 std::string_view name_of(ProgramKind kind);
 
+constexpr const char* behind_script = "it runs behind a script";
+constexpr const char* runs_in_container = "it runs in a container";
+
 struct Program {
   ProgramKind kind = ProgramKind::plain;
   Command command;
@@ -35,6 +38,8 @@ struct Program {
   bool loader_confirms = false;
   bool is_container = false;
   bool uses_nccl = false;
+  // Why the ranks' program is not checked; empty if it is.
+  std::string unseen_because;
 
   const LoadedObject* mpi_object() const;
 };
@@ -42,11 +47,13 @@ struct Program {
 Program recognise(const Strings& arguments, const Environment& environment, const Policy& policy,
                   Deadline deadline);
 
+// For a process that is inside the MPI_Init of `libmpi`.
+Program recognise_running(const Strings& arguments, const Environment& environment,
+                          const std::string& libmpi, Deadline deadline);
+
 // The quick test that lets plain steps skip everything. It starts no process, and reads only what
 // starting the program would read anyway.
 ProgramKind kind_at_a_glance(const Strings& arguments, const Environment& environment,
                              const Policy& policy);
-
-bool is_launcher_name(std::string_view name);
 
 }  // namespace fc

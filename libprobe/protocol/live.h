@@ -95,6 +95,7 @@ struct UcxResource {
 
   bool is_tcp() const { return transport == "tcp"; }
   bool is_rdma() const { return starts_with_any(transport, {"rc_", "ud_", "dc_", "srd", "ugni"}); }
+  bool is_dc() const { return transport.starts_with("dc_"); }
   bool leaves_node() const { return is_rdma() || (is_tcp() && device != "lo"); }
   FC_MEMBERS(transport, device)
 };
@@ -113,6 +114,9 @@ struct UcxAnswer {
   uint64_t shm_per_rank = 0;
   FC_MEMBERS(load_error, version, transports_asked, resources, unfiltered, context_error,
              worker_error, address_length, shm_per_rank)
+
+  bool sees_adapter() const { return std::ranges::any_of(unfiltered, &UcxResource::is_rdma); }
+  bool has_dc() const { return std::ranges::any_of(unfiltered, &UcxResource::is_dc); }
 };
 
 struct PmixAnswer {

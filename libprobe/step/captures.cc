@@ -2,7 +2,6 @@
 
 #include "checks/traits.h"
 #include "node/port.h"
-#include "node/topology.h"
 #include "policy/grade.h"
 #include "step/judge.h"
 

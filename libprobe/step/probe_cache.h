@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "checks/probe_plan.h"
+#include "checks/checks.h"
 
 namespace fc {
 

@@ -1,5 +1,5 @@
+#include "facts/facts.h"
 #include "facts/open_mpi.h"
-#include "facts/task_layout.h"
 #include "node/memlock.h"
 #include "node/node.h"
 #include "program/command.h"

@@ -41,5 +41,33 @@ TEST_F(Checks, ThePolicyDropsDemotesAndPromotesAndANameBeatsItsGroup) {
   EXPECT_EQ(found("Error=mpi.removed-fabric"), "error[mpi.removed-fabric]");
 }
 
+TEST_F(Checks, AFindingThatIsOnlyWarnedOfHidesNoError) {
+  use_infiniband();
+  facts.live.ucx->resources = {{"self", "memory"}};
+  EXPECT_EQ(found("Fabric=rdma MinRate=200"), "error[port.slow]");
+  EXPECT_EQ(found("Fabric=rdma MinRate=200 Warn=port.slow"),
+            "warning[port.slow] error[ucx.no-transport]");
+  facts.live.verbs->devices[0].refused_bytes = registration_for_rc;
+  set("UCX_RC_RX_BUFS_GROW", "128");
+  EXPECT_EQ(found("Fabric=rdma"), "warning[memlock.registration] error[ucx.no-transport]");
+}
+
+TEST_F(Checks, ThePolicyPromotesWhatIsMildButNotAGuessOrWhatIsHarmless) {
+  set("FI_TCP_IFACE", "ib0");
+  set("NCCL_SOCKET_IFNAME", "ib0");
+  EXPECT_EQ(found("Error=net"), "warning[net.no-interface] warning[net.no-interface]");
+  facts = healthy_facts();
+  facts.node.adapters = {adapter("mlx5_0")};
+  EXPECT_EQ(found("Error=net"), "error[net.silent-tcp]");
+  EXPECT_EQ(first().basis, Basis::probed);
+}
+
+TEST_F(Checks, WhatAScriptMayStillChangeIsOnlyGuessed) {
+  set("I_MPI_FABRICS", "shm");
+  EXPECT_EQ(first().basis, Basis::read);
+  facts.program.kind = ProgramKind::opaque;
+  EXPECT_EQ(first().basis, Basis::guessed);
+}
+
 }  // namespace
 }  // namespace fc

@@ -1,4 +1,4 @@
-#include "checks/probe_plan.h"
+#include "checks/checks.h"
 #include "checks/one_node.h"
 
 namespace fc {
@@ -23,6 +23,17 @@ TEST_F(Probes, OpenMpiOnEthernetLoadsNeitherUcxNorLibfabric) {
   use_open_mpi();
   facts.stack.ucx = "/lib/libucp.so.0";
   EXPECT_TRUE(plan_probes(facts, {}).request.empty());
+}
+
+TEST_F(Probes, MpichUsesItsFirstNetmodUnlessAnotherIsNamed) {
+  use_mpich();
+  facts.program.mpi->netmods = {"ucx", "ofi"};
+  facts.stack.ucx = "/lib/libucp.so.0";
+  EXPECT_EQ(plan_probes(facts, {}).request.ucx_library, facts.stack.ucx);
+  EXPECT_EQ(plan_probes(facts, {}).request.ofi.library, "");
+  set("MPIR_CVAR_CH4_NETMOD", "OFI");
+  EXPECT_EQ(plan_probes(facts, {}).request.ucx_library, "");
+  EXPECT_EQ(plan_probes(facts, {}).request.ofi.library, facts.stack.libfabric);
 }
 
 TEST_F(Probes, TheHelperGetsIntelsDefaultsButNotTheRanksPmiConnection) {

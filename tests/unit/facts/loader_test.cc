@@ -54,6 +54,27 @@ TEST_F(Recognition, ALibraryForAnotherMachineIsPassedOver) {
   EXPECT_EQ(seen({"c_mpi"}), "mpi: MPICH 4.0.2");
 }
 
+TEST_F(Recognition, TheLoaderDecidesWhereAFolderHasVariantsForProcessors) {
+  scratch.link("libmpi.so.99", stand_in("mpich/libmpi.so.99"));
+  scratch.link("glibc-hwcaps/x86-64-v2/libmpi.so.99", stand_in("open_mpi/libmpi.so.99"));
+  environment.set("LD_LIBRARY_PATH", scratch.root());
+  const Program program = run({"c_mpi"});
+  const auto loaded = ask_loader(program.link_map->objects().front(), environment, ample_time());
+  if (!contains(loaded->at("libmpi.so.99"), "hwcaps")) GTEST_SKIP() << "this loader has none";
+  EXPECT_EQ(program.mpi->name(), "Open MPI 4.1.4");
+}
+
+TEST_F(Recognition, AProcessInsideMpiInitIsCertainOfItsLibrary) {
+  for (const char* program : {"bin/plain", "bin/c_mpi"}) {
+    const Launch launch{.commands = {{stand_in(program)}},
+                        .environment = environment,
+                        .libmpi = stand_in("cray/libmpi.so.99")};
+    const Facts running = read_facts(launch, policy, ample_time());
+    EXPECT_EQ(running.program.kind, ProgramKind::mpi);
+    EXPECT_EQ(running.mpi().family, MpiFamily::cray);
+  }
+}
+
 TEST_F(Recognition, AnMpiLibraryThatWillNotResolveIsConfirmedByTheLoader) {
   environment.unset("LD_LIBRARY_PATH");
   const Program program = run({"c_mpi"});

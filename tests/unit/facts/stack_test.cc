@@ -1,4 +1,4 @@
-#include "facts/stack.h"
+#include "facts/facts.h"
 #include "facts/recognition.h"
 
 namespace fc {
@@ -23,12 +23,6 @@ TEST_F(Recognition, SlurmsOwnPmiLibrariesAreTheSparesForIntelMpi) {
   const PmiFacts pmi = facts(PmiServer::pmi2).pmi;
   EXPECT_EQ(pmi.spare_pmi1.path, stand_in("pmi/libpmi.so.0"));
   EXPECT_EQ(pmi.spare_pmi2.path, stand_in("pmi/libpmi2.so.0"));
-}
-
-TEST_F(Recognition, MpichUsesItsFirstNetmodUnlessAnotherIsNamed) {
-  EXPECT_EQ(chosen_netmod(facts()), "ucx");
-  environment.set("MPIR_CVAR_CH4_NETMOD", "OFI");
-  EXPECT_EQ(chosen_netmod(facts()), "ofi");
 }
 
 TEST_F(Recognition, OpenMpiParametersFollowItsOrderOfPrecedence) {
