@@ -95,7 +95,9 @@ std::optional<double> leading_decimal(std::string_view text) {
   const char* end = text.data() + std::min(text.find_first_not_of("0123456789."), text.size());
   double value = 0;
   const auto [stop, error] = std::from_chars(text.data(), end, value);
-  return error == std::errc{} && stop == end ? std::optional(value) : std::nullopt;
+  const bool is_whole =
+      error == std::errc{} && stop == end && is_digit(text.front()) && is_digit(end[-1]);
+  return is_whole ? std::optional(value) : std::nullopt;
 }
 
 std::string format_decimal(double value) { return fmt::format("{}", std::round(value * 10) / 10); }

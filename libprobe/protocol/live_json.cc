@@ -12,7 +12,9 @@ std::optional<ProbeRequest> parse_probe_request(std::string_view line) {
 }
 
 std::optional<LiveFacts> parse_live_facts(std::string_view line) {
-  return json_as<LiveFacts>(Json::parse(line, nullptr, false));
+  // A library may print JSON of its own.
+  const Json json = Json::parse(line, nullptr, false);
+  return json.contains("is_complete") ? json_as<LiveFacts>(json) : std::nullopt;
 }
 
 }  // namespace fc
