@@ -79,14 +79,15 @@ inline int print(const fabricprobe::Result<std::string>& text) {
 }
 
 // Prints one of the library's answers as text or JSON, and returns the status that it calls for.
-template <class Answer>
-int show(const fabricprobe::Result<Answer>& answer, const Arguments& arguments) {
+template <class Answer, class... Bases>
+int show(const fabricprobe::Result<Answer>& answer, const Arguments& arguments,
+         const Bases&... bases) {
   if (!answer) return complain(answer.failure().message);
   int status = status_ok;
   if constexpr (requires { answer->has_error(); }) {
     if (answer->has_error()) status = status_error_found;
   }
-  return print(arguments.has("--json") ? to_json(*answer) : answer->text, status);
+  return print(arguments.has("--json") ? to_json(*answer, bases...) : answer->text, status);
 }
 
 }  // namespace cli

@@ -25,7 +25,8 @@ int check(const Arguments& arguments) {
   if (nodes != 0 || tasks == 1) options.nodes = std::max(nodes, 1U);
   options.tasks = tasks != 0 ? tasks : options.nodes;
   options.style = arguments.style();
-  return show(fabricprobe::check_launch(options), arguments);
+  fabricprobe::Bases bases;
+  return show(fabricprobe::check_launch(options, bases), arguments, bases);
 }
 
 // Standard output belongs to the program.

@@ -9,9 +9,10 @@ namespace {
 constexpr Option root_option{"--root", "DIR", "Read DIR/sys in place of /sys"};
 
 int node(const Arguments& arguments) {
-  return show(fabricprobe::check_node({arguments.policy(), arguments.text("--root"),
-                                       arguments.text("--state"), arguments.style()}),
-              arguments);
+  const fabricprobe::NodeOptions options{arguments.policy(), arguments.text("--root"),
+                                         arguments.text("--state"), arguments.style()};
+  fabricprobe::Bases bases;
+  return show(fabricprobe::check_node(options, bases), arguments, bases);
 }
 
 int capture(const Arguments& arguments) {
@@ -19,8 +20,10 @@ int capture(const Arguments& arguments) {
 }
 
 int compare(const Arguments& arguments) {
-  return show(fabricprobe::compare_nodes(arguments.operands, arguments.policy(), arguments.style()),
-              arguments);
+  fabricprobe::Bases bases;
+  return show(
+      fabricprobe::compare_nodes(arguments.operands, arguments.policy(), arguments.style(), bases),
+      arguments, bases);
 }
 
 const bool has_node_commands = register_commands({

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "policy/option.h"
+#include "policy/policy.h"
 #include "spank_api.h"
 
 namespace fc {

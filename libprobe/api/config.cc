@@ -9,7 +9,6 @@
 #include "fabricprobe/site.h"
 #include "input/input.h"
 #include "site/install.h"
-#include "site/policy_source.h"
 
 namespace fc {
 namespace {

@@ -5,7 +5,7 @@
 #include "base/layout.h"
 #include "diagnose/diagnose.h"
 #include "fabricprobe/diagnose.h"
-#include "policy/keys.h"
+#include "policy/policy.h"
 
 namespace fc {
 namespace {

@@ -7,9 +7,8 @@
 #include "api/rank_board.h"
 #include "facts/rank.h"
 #include "findings/report.h"
-#include "policy/option.h"
+#include "policy/policy.h"
 #include "site/install.h"
-#include "site/policy_source.h"
 #include "step/alone.h"
 
 namespace fc {
@@ -165,6 +164,11 @@ RankVerdict judge_rank(const RankOptions& options) {
 namespace fabricprobe {
 
 Result<LaunchReport> check_launch(const LaunchOptions& options) {
+  Bases unused;
+  return check_launch(options, unused);
+}
+
+Result<LaunchReport> check_launch(const LaunchOptions& options, Bases& bases) {
   const fc::Environment environment = fc::own_environment();
   const fc::SlurmFiles slurm(environment);
   auto policy = fc::policy_for(options.policy, environment, slurm, false);
@@ -178,6 +182,7 @@ Result<LaunchReport> check_launch(const LaunchOptions& options) {
   const fc::Verdict verdict = fc::check_alone(*launch, *policy, fc::installed_helper());
   LaunchReport report;
   report.findings = fc::publish(verdict.findings, {});
+  bases = fc::bases_of(verdict.findings);
   report.outcome = name_of(verdict.outcome);
   report.description = fc::printable(verdict.description, 500);
   const fc::ReportStyle style{options.style.colour, policy->verbose, false,

@@ -14,7 +14,7 @@
 #include "policy/grade.h"
 #include "site/capture.h"
 #include "site/counters.h"
-#include "site/policy_source.h"
+#include "site/install.h"
 #include "step/captures.h"
 #include "step/judge.h"
 
@@ -125,6 +125,11 @@ Result<std::vector<NodeFacts>> read_captures(const Strings& files) {
 namespace fabricprobe {
 
 Result<NodeReport> check_node(const NodeOptions& options) {
+  Bases unused;
+  return check_node(options, unused);
+}
+
+Result<NodeReport> check_node(const NodeOptions& options, Bases& bases) {
   const auto site = fc::read_valid_policy(options.policy);
   if (!site) return site.failure();
   NodeReport report;
@@ -137,6 +142,7 @@ Result<NodeReport> check_node(const NodeOptions& options) {
   const auto findings = fc::judge_node(*node, fc::for_health(policy, *node), options);
   report.ports = fc::list_ports(*node);
   report.findings = fc::publish(findings, {});
+  bases = fc::bases_of(findings);
   for (Finding& finding : report.findings) finding.nodes = report.node;
   report.text = fc::port_table(report.ports) +
                 fc::render_findings(findings, {}, {options.style.colour, options.style.verbose});
@@ -155,6 +161,12 @@ Result<std::string> capture_node(const std::string& root, const std::string& nod
 
 Result<Report> compare_nodes(const std::vector<std::string>& files, const PolicyChoice& policy,
                              const Style& style) {
+  Bases unused;
+  return compare_nodes(files, policy, style, unused);
+}
+
+Result<Report> compare_nodes(const std::vector<std::string>& files, const PolicyChoice& policy,
+                             const Style& style, Bases& bases) {
   if (files.empty()) return Failure{"there is no capture to compare"};
   const auto site = fc::read_valid_policy(policy);
   if (!site) return site.failure();
@@ -175,6 +187,7 @@ Result<Report> compare_nodes(const std::vector<std::string>& files, const Policy
   const auto findings =
       fc::compare_captures(*nodes, [&](const std::string& name) { return *by_name.at(name); });
 
+  bases = fc::bases_of(findings);
   Report report{fc::publish(findings, names),
                 fc::render_findings(findings, names, {style.colour, style.verbose})};
   if (findings.empty() || findings.front().finding.level == fc::Level::note) {

@@ -1,9 +1,10 @@
-// What a site asks of fabric-check for one partition on one node.
+// What a site asks of fabric-check for one partition on one node, and what a user may change.
 #pragma once
 
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -83,5 +84,42 @@ struct Policy {
              skip, warn, error, timeout, drain, requeue, max_requeues, cache_time, pmi_library_path,
              log_file, syslog, asked_by_name, verbose, program)
 };
+
+// A key: where it may stand, and how its value is read and shown.
+struct PolicyKey {
+  enum class Scope {
+    partition,  // DEFAULT and partition lines
+    hardware,   // any line
+    privilege,  // DEFAULT and node lines: a step's partition is the user's word
+  };
+  std::string_view name;
+  Scope scope;
+  // The failure says what is wrong with the value.
+  std::optional<Failure> (*read)(Policy& policy, std::string_view value);
+  std::string (*show)(const Policy& policy);
+};
+
+std::span<const PolicyKey> policy_keys();
+
+// A finding's or a group's name in its proper spelling.
+Result<std::string> read_finding_name(std::string_view word);
+
+constexpr const char* option_variable = "SLURM_FABRIC_CHECK";
+constexpr size_t max_option_size = 8 * kib;
+
+// The value of --fabric-check.
+struct UserOption {
+  std::optional<Mode> mode;
+  std::optional<Depth> depth;
+  bool verbose = false;
+  Strings skip;
+  std::string program;
+};
+
+// An empty value is the bare option.
+Result<UserOption> parse_option(std::string_view value);
+
+// The policy that holds for this user's step.
+Policy apply_option(Policy policy, const std::optional<UserOption>& option, bool user_is_exempt);
 
 }  // namespace fc

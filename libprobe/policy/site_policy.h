@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "base/host_range.h"
-#include "policy/keys.h"
+#include "policy/policy.h"
 
 namespace fc {
 

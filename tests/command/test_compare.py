@@ -46,6 +46,7 @@ def test_the_odd_node_is_named(site: Site, files: dict[str, str], name: str, sta
     answer = site.run("compare", "--json", *captures)
     (finding,) = answer.json["findings"]
     assert (answer.status, finding["name"], finding["nodes"]) == (status, name, "n3")
+    assert finding["basis"] == "read"
     assert "--exclude=n3" in finding["help"]
 
 

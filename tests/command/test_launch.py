@@ -68,6 +68,7 @@ def test_one_task_needs_no_server(site: Site, intel: Path) -> None:
 
 def test_check_asks_the_programs_own_libfabric(site: Site, mpich: Path) -> None:
     answer = site.run("check", "--json", "--mpi=pmi2", "--", mpich, FI_PROVIDER="absent")
+    assert answer.json["findings"][0]["basis"] == "probed"
     assert (answer.status, answer.names) == (1, ["ofi.no-provider"])
 
 

@@ -1,4 +1,4 @@
-#include "policy/option.h"
+#include "policy/policy.h"
 #include "policy/site_policy.h"
 #include "targets.h"
 

@@ -32,6 +32,7 @@ struct LaunchReport : Report {
 /// child process loads its communication libraries. Changes nothing in this process. Fails if the
 /// policy or an option is bad, or the program does not exist.
 FABRICPROBE_EXPORT Result<LaunchReport> check_launch(const LaunchOptions& options);
+FABRICPROBE_EXPORT Result<LaunchReport> check_launch(const LaunchOptions& options, Bases& bases);
 
 struct RankOptions {
   std::vector<std::string> command;

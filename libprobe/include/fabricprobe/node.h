@@ -41,6 +41,7 @@ struct NodeReport : Report {
 /// Opens no device. Fails if the policy is bad, `root` is no folder, or sysfs does not answer
 /// within the policy's Timeout.
 FABRICPROBE_EXPORT Result<NodeReport> check_node(const NodeOptions& options = {});
+FABRICPROBE_EXPORT Result<NodeReport> check_node(const NodeOptions& options, Bases& bases);
 
 /// The node's facts as versioned JSON. `root` and `node` are as for check_node.
 FABRICPROBE_EXPORT Result<std::string> capture_node(const std::string& root = {},
@@ -51,6 +52,9 @@ FABRICPROBE_EXPORT Result<std::string> capture_node(const std::string& root = {}
 FABRICPROBE_EXPORT Result<Report> compare_nodes(const std::vector<std::string>& files,
                                                 const PolicyChoice& policy = {},
                                                 const Style& style = {});
+FABRICPROBE_EXPORT Result<Report> compare_nodes(const std::vector<std::string>& files,
+                                                const PolicyChoice& policy, const Style& style,
+                                                Bases& bases);
 
 FABRICPROBE_EXPORT std::string to_json(const NodeReport& report);
 FABRICPROBE_EXPORT std::string to_json(const NodeReport& report, const Bases& bases);

@@ -1,5 +1,5 @@
-#include "policy/option.h"
 #include "fixtures.h"
+#include "policy/policy.h"
 
 namespace fc {
 namespace {
