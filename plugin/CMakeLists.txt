@@ -1,5 +1,4 @@
 find_path(SLURM_INCLUDE_DIR slurm/spank.h REQUIRED)
-find_package(spdlog 1.9 REQUIRED)
 
 # Slurm loads only a plugin that was built for its own release, such as 22.05.
 file(STRINGS ${SLURM_INCLUDE_DIR}/slurm/slurm_version.h number REGEX "define SLURM_VERSION_NUMBER")
@@ -14,15 +13,26 @@ else()
   set(folder slurm)
 endif()
 set(FABRIC_CHECK_PLUGIN_DIR ${CMAKE_INSTALL_LIBDIR}/${folder})
-relative_libexec_path(helper ${FABRIC_CHECK_PLUGIN_DIR})
+relative_libexec_path(libexec ${FABRIC_CHECK_PLUGIN_DIR})
 
-file(GLOB sources CONFIGURE_DEPENDS *.cc)
-add_library(fabric_check MODULE ${sources})
+# One target for each identity that the plugin runs under. tests/unit proves what root's may reach.
+function(add_part name)
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cc)
+  add_library(fc_${name} STATIC ${sources})
+  target_link_libraries(fc_${name} PUBLIC ${ARGN})
+endfunction()
+add_part(spank fc_policy)
+target_include_directories(fc_spank SYSTEM PUBLIC ${SLURM_INCLUDE_DIR})
+add_part(srun fc_spank)
+add_part(stepd fc_spank fc_protocol)
+add_part(task fc_spank fc_protocol fc_program)
+target_compile_definitions(fc_stepd PRIVATE LIBEXEC_FROM_PLUGIN="${libexec}")
+
+add_library(fabric_check MODULE hooks.cc)
 set_target_properties(fabric_check PROPERTIES PREFIX "" LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-target_include_directories(fabric_check SYSTEM PRIVATE ${SLURM_INCLUDE_DIR})
+target_compile_definitions(fabric_check PRIVATE SLURM_RELEASE="${year}.${month}")
 # srun loads it under the user's LD_LIBRARY_PATH, so it needs no library but the C one.
-target_compile_definitions(fabric_check PRIVATE SLURM_RELEASE="${year}.${month}" HELPER_FROM_PLUGIN="${helper}/fabric-check-probe")
-target_link_libraries(fabric_check PRIVATE fc_step own_runtime spdlog::spdlog_header_only)
+target_link_libraries(fabric_check PRIVATE fc_srun fc_stepd fc_task own_runtime)
 # A thread that is stuck on a dead node may outlive Slurm's dlclose.
 # Symbols are bound once, in slurmstepd, rather than again in each process that is forked from it.
 target_link_options(fabric_check PRIVATE LINKER:-z,nodelete LINKER:-z,now

@@ -1,8 +1,8 @@
 // The SPANK hooks. Each returns success whatever happens: a failure could drain the node.
-#include "relay.h"
-#include "srun.h"
-#include "task.h"
-#include "user_option.h"
+#include "plugin/srun/srun.h"
+#include "plugin/stepd/controller.h"
+#include "plugin/stepd/relay.h"
+#include "plugin/task/task.h"
 
 // SPANK_PLUGIN defines constants, which in C++ would be local to this file.
 #pragma GCC visibility push(default)
@@ -36,7 +36,8 @@ template <class Work>
 int hook(Work work) noexcept try {
   work();
   return ESPANK_SUCCESS;
-} catch (...) {
+} catch (const std::exception& error) {
+  fc::report(fc::Trouble::hook, error.what());
   return ESPANK_SUCCESS;
 }
 
@@ -49,6 +50,7 @@ int slurm_spank_init(spank_t spank, int /*count*/, char** /*arguments*/) {
   });
 }
 
+// As root in slurmstepd, and as the user in srun, sbatch and salloc.
 int slurm_spank_init_post_opt(spank_t spank, int count, char** arguments) {
   return hook([&] {
     if (spank_context() == S_CTX_LOCAL || spank_context() == S_CTX_ALLOCATOR) {
@@ -59,22 +61,16 @@ int slurm_spank_init_post_opt(spank_t spank, int count, char** arguments) {
     spank_unsetenv(spank, fc::srun_options_variable);
     if (!step) return;
     fc::keep_pmix_off_x11(*step);
-    const auto relay = std::make_shared<fc::Relay>(std::move(*step));
-    if (relay->start()) {
-      remote().relay = relay;
-    } else {
-      relay->finish();
-    }
+    remote().relay = fc::Relay::start(std::move(*step), fc::slurm_calls());
   });
 }
 
-int slurm_spank_local_user_init(spank_t spank, int /*count*/, char** /*arguments*/) {
-  return hook([&] {
-    fc::pass_on_srun_options(spank);
-    fc::look_after_mpirun(spank);
-  });
+// As the user, in srun.
+int slurm_spank_local_user_init(spank_t spank, int count, char** arguments) {
+  return hook([&] { fc::prepare_srun(spank, {arguments, arguments + count}); });
 }
 
+// As root, in each task.
 int slurm_spank_task_init_privileged(spank_t /*spank*/, int /*count*/, char** /*arguments*/) {
   return hook([] {
     Remote& state = remote();
@@ -82,12 +78,15 @@ int slurm_spank_task_init_privileged(spank_t /*spank*/, int /*count*/, char** /*
   });
 }
 
+// As the user, in each task.
 int slurm_spank_task_init(spank_t spank, int /*count*/, char** /*arguments*/) {
   return hook([&] {
     const auto loan = std::move(remote().loan);
     if (!loan) return;
     fc::Relay& relay = *remote().relay;
-    fc::start_task(spank, relay.step(), relay.board(), relay.take_agents_end(), *loan);
+    if (fc::start_task(spank, relay.step(), relay.board(), relay.take_agent_files(),
+                       loan->own_limit()))
+      loan->keep();
   });
 }
 

@@ -34,7 +34,7 @@ int run(const Strings& arguments) {
   const auto is = [&](std::string_view command, size_t count) {
     return arguments.size() == count && arguments.front() == command;
   };
-  if (!is("probe", 1) && !is("connect", 4) && !is("binding", 3)) {
+  if (!is("probe", 1) && !is("connect", 1) && !is("binding", 3)) {
     write_all(STDERR_FILENO, "fabric-check-probe is run by fabric-check; try fabric-check check\n");
     return misuse;
   }
@@ -46,15 +46,17 @@ int run(const Strings& arguments) {
     count_far_tasks(split(arguments[1], ","), split(arguments[2], ","), console);
     return 0;
   }
-  const auto request = parse_probe_request(console.read_line(from_now(Seconds(60))).value_or(""));
-  if (!request) return misuse;
+  const std::string line = console.read_line(from_now(Seconds(60))).value_or("");
+  const auto end = from_json_line<PathEnd>(line);
+  const auto request =
+      end && is("connect", 1) ? end->libraries : from_json_line<ProbeRequest>(line);
+  if (!end || !request) return misuse;
   const uint64_t hard = current_memlock().hard;
   set_memlock(std::min(request->memlock, hard), hard);
   if (is("probe", 1)) {
     run_probes(*request, console);
   } else {
-    const uint16_t port = to_number<uint16_t>(arguments[3]).value_or(0);
-    serve_paths({arguments[1], arguments[2], port}, *request, console);
+    serve_paths(*end, console);
   }
   return 0;
 }

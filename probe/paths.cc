@@ -1,38 +1,33 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include "probe/commands.h"
 #include "probe/transport.h"
 
 namespace fc {
 namespace {
 
-OpenedTransport open_transport(const PathEnd& end, const ProbeRequest& request,
-                               const Console& console) {
-  if (end.transport == "ucx") return open_ucx(request, console);
-  if (end.transport == "ofi") return open_ofi(request);
+OpenedTransport open_transport(const PathEnd& end, const Console& console) {
+  if (end.transport == "ucx") return open_ucx(end.libraries, console);
+  if (end.transport == "ofi") return open_ofi(end.libraries);
   return open_tcp(end.lowest_port);
 }
 
-// `words` are "send NEEDED TARGET...".
-void send_to_all(Transport& transport, const std::string& node, const Strings& words) {
-  for (size_t path = 2; path < words.size(); ++path) {
-    const auto message = [&](const char* kind, size_t size) {
-      std::string bytes = cat(node, ' ', path, ' ', words[1], ' ', kind);
+void send_to_all(Transport& transport, uint32_t node, const PathOrder& order) {
+  for (uint32_t path = 0; path < order.targets.size(); ++path) {
+    const auto message = [&](size_t size) {
+      std::string bytes = to_json_line(Arrival{node, path, order.needed, size == large_message});
       bytes.resize(size);
       return bytes;
     };
-    transport.send(words[path], {message("small", small_message), message("large", large_message)});
+    transport.send(order.targets[path], {message(small_message), message(large_message)});
   }
 }
 
 }  // namespace
 
 std::string to_hex(std::string_view bytes) {
-  constexpr std::string_view digits = "0123456789abcdef";
-  std::string text;
-  for (const char byte : bytes) {
-    text += digits[static_cast<unsigned char>(byte) / 16];
-    text += digits[static_cast<unsigned char>(byte) % 16];
-  }
-  return text;
+  return fmt::format("{:02x}", fmt::join(std::vector<uint8_t>(bytes.begin(), bytes.end()), ""));
 }
 
 std::string from_hex(std::string_view text) {
@@ -43,25 +38,26 @@ std::string from_hex(std::string_view text) {
   return bytes;
 }
 
-void serve_paths(const PathEnd& end, const ProbeRequest& request, Console& console) {
+void serve_paths(const PathEnd& end, Console& console) {
+  const auto tell = [&](const PathEvent& event) { console.write_line(to_json_line(event)); };
   // One endpoint would answer on the connection that its peer had made, and so would never show
   // a firewall that only keeps connections out.
-  const OpenedTransport inbound = open_transport(end, request, console);
-  const OpenedTransport outbound = open_transport(end, request, console);
+  const OpenedTransport inbound = open_transport(end, console);
+  const OpenedTransport outbound = open_transport(end, console);
   for (const OpenedTransport* opened : {&inbound, &outbound}) {
     if (!*opened)
-      return console.write_line("failed to open an endpoint: " + opened->failure().message);
+      return tell({.failure = "failed to open an endpoint: " + opened->failure().message});
   }
-  console.write_line("address " + (*inbound)->address());
+  tell({.address = (*inbound)->address()});
   for (;;) {
-    const Strings words = split(console.read_line(from_now(Seconds(0.001))).value_or(""), " ");
+    const auto line = console.read_line(from_now(Seconds(0.001)));
     (*outbound)->receive();
     for (const std::string& message : (*inbound)->receive()) {
-      console.write_line("got " + printable(before(message, '\0'), small_message));
+      tell({.arrival = from_json_line<Arrival>(before(message, '\0'))});
     }
-    if (words.empty()) continue;
-    if (words.front() == "send") send_to_all(**outbound, end.node, words);
-    if (words.front() == "alive?") console.write_line("alive");
+    const auto order = line ? from_json_line<PathOrder>(*line) : std::nullopt;
+    if (order) send_to_all(**outbound, end.node, *order);
+    if (order && order->targets.empty()) tell({.alive = true});
   }
 }
 

@@ -6,10 +6,8 @@
 #include "api/publish.h"
 #include "api/rank_board.h"
 #include "facts/rank.h"
-#include "findings/report.h"
-#include "policy/policy.h"
 #include "site/install.h"
-#include "step/alone.h"
+#include "step/rounds.h"
 
 namespace fc {
 namespace {
@@ -74,6 +72,7 @@ Result<Launch> describe_launch(const LaunchOptions& options, const Environment& 
   launch.environment.set("SLURM_MPI_TYPE", *type);
   launch.server = pmi_server_named(*type);
   launch.memlock = current_memlock();
+  launch.memlock.ceiling = std::max(launch.memlock.hard, policy.max_memlock.value_or(0));
   launch.nodes = launch.job_nodes = options.nodes;
   launch.tasks = options.tasks;
   launch.local_tasks = (options.tasks - 1) / options.nodes + 1;
@@ -82,31 +81,14 @@ Result<Launch> describe_launch(const LaunchOptions& options, const Environment& 
   return launch;
 }
 
-std::string details_of(const Verdict& verdict) {
-  std::string text;
-  for (const std::string& detail : verdict.details) text += cat("  ", printable(detail, 500), '\n');
-  return text;
-}
-
-std::string summary_of(const Verdict& verdict, bool verbose) {
-  const std::string details = verbose ? details_of(verdict) : "";
-  if (verdict.outcome != Outcome::ok) {
-    return details.empty() ? "" : "fabric-check: checked:\n" + details;
-  }
-  return cat("fabric-check: ok: ", printable(verdict.description, 500), '\n', details);
-}
-
 std::string rank_report(const Verdict& verdict, const Policy& policy, const RankOptions& options) {
   if (policy.mode < Mode::warn) return {};
-  const bool verbose = options.style.verbose || policy.verbose;
   const std::string node = node_name(options.policy);
-  std::string text = render_findings(verdict.findings, {node},
-                                     {options.style.colour, verbose, policy.mode == Mode::warn});
-  if (verbose) text += summary_of(verdict, true);
-  if (verdict.outcome != Outcome::stopped) return text;
-  return cat(text, "fabric-check: ", printable(base_name(options.command.front()), 200),
-             " was not started on ", node, "; see `fabric-check explain ",
-             verdict.findings.front().finding.id.name(), "`\n");
+  const std::string program = printable(base_name(options.command.front()), 200);
+  return render_verdict(
+      verdict, {node},
+      {options.style.colour, options.style.verbose || policy.verbose, policy.mode == Mode::warn},
+      {false, cat(program, " was not started on ", node)});
 }
 
 std::string unchecked_report(const Failure& failure, const RankOptions& options) {
@@ -116,18 +98,7 @@ std::string unchecked_report(const Failure& failure, const RankOptions& options)
   return render_findings({{finding, {}}}, {}, {options.style.colour});
 }
 
-void apply_to_this_process(const Repair& repair) {
-  for (const auto& [name, value] : repair.variables) {
-    if (value) {
-      setenv(name.c_str(), value->c_str(), 1);
-    } else {
-      unsetenv(name.c_str());
-    }
-  }
-  if (repair.raise_memlock) set_memlock(current_memlock().hard, current_memlock().hard);
-}
-
-RankVerdict judge_rank(const RankOptions& options) {
+Conclusion judge_rank(const RankOptions& options) {
   const Environment environment = own_environment();
   const SlurmFiles slurm(environment);
   auto policy = policy_for(options.policy, environment, slurm, true);
@@ -152,7 +123,7 @@ RankVerdict judge_rank(const RankOptions& options) {
   // A wrapper calls this for whatever it is given, and a plain program needs no port.
   policy->asked_by_name = false;
   const Verdict verdict = check_alone(launch, *policy, installed_helper());
-  RankVerdict result{verdict.outcome != Outcome::stopped, verdict.repair};
+  Conclusion result{verdict.outcome == Outcome::stopped, verdict.repair};
   board.post(situation, result);
   tell(rank_report(verdict, *policy, options));
   return result;
@@ -184,11 +155,10 @@ Result<LaunchReport> check_launch(const LaunchOptions& options, Bases& bases) {
   report.findings = fc::publish(verdict.findings, {});
   bases = fc::bases_of(verdict.findings);
   report.outcome = name_of(verdict.outcome);
-  report.description = fc::printable(verdict.description, 500);
+  report.description = describe(verdict);
   const fc::ReportStyle style{options.style.colour, policy->verbose, false,
                               "pass --fabric-check to srun"};
-  report.text =
-      fc::render_findings(verdict.findings, {}, style) + fc::summary_of(verdict, policy->verbose);
+  report.text = render_verdict(verdict, {}, style, {true});
   return report;
 }
 
@@ -198,9 +168,12 @@ bool prepare_rank(const RankOptions& options) {
       fc::find_program(options.command.front(), fc::own_environment()).empty()) {
     return true;
   }
-  const fc::RankVerdict verdict = fc::judge_rank(options);
-  fc::apply_to_this_process(verdict.repair);
-  return verdict.may_run;
+  const fc::Conclusion verdict = fc::judge_rank(options);
+  for (const auto& [name, value] : verdict.repair.variables) {
+    value ? setenv(name.c_str(), value->c_str(), 1) : unsetenv(name.c_str());
+  }
+  if (verdict.repair.raise_memlock) fc::raise_memlock();
+  return !verdict.stop;
 }
 
 }  // namespace fabricprobe

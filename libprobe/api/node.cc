@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/host_range.h"
 #include "base/layout.h"
+#include "checks/peers.h"
 #include "findings/report.h"
 #include "input/input.h"
 #include "node/port.h"
@@ -15,8 +16,6 @@
 #include "site/capture.h"
 #include "site/counters.h"
 #include "site/install.h"
-#include "step/captures.h"
-#include "step/judge.h"
 
 namespace fc {
 namespace {
@@ -61,8 +60,7 @@ Findings check_growth(const NodeFacts& node, const NodeOptions& options) {
 }
 
 PlacedFindings judge_node(const NodeFacts& node, const Policy& policy, const NodeOptions& options) {
-  Findings findings = policy.promises_rdma() ? check_ports(node, policy) : Findings{};
-  if (policy.fabric != Fabric::tcp) std::ranges::move(check_pcie(node), back_inserter(findings));
+  Findings findings = check_node_health(node, policy);
   std::ranges::move(check_growth(node, options), back_inserter(findings));
   grade_all(findings, policy);
   PlacedFindings placed;
@@ -173,19 +171,18 @@ Result<Report> compare_nodes(const std::vector<std::string>& files, const Policy
   auto nodes = fc::read_captures(files);
   if (!nodes) return nodes.failure();
 
-  std::vector<fc::Policy> by_position;
-  for (const fc::NodeFacts& node : *nodes) {
-    by_position.push_back(fc::for_health(site->resolve(policy.partition, node.name), node));
+  const auto policy_of = [&](const fc::NodeFacts& node) {
+    return fc::for_health(site->resolve(policy.partition, node.name), node);
+  };
+  const fc::Policy of_first = policy_of(nodes->front());
+  fc::Summary all;
+  for (fc::NodeIndex i = 0; i < nodes->size(); ++i) {
+    all.merge(fc::summarise_capture(i, (*nodes)[i], policy_of((*nodes)[i])));
   }
   fc::name_apart(*nodes, files);
   fc::Strings names;
-  std::map<std::string, const fc::Policy*> by_name;
-  for (const fc::NodeFacts& node : *nodes) {
-    by_name[node.name] = &by_position[names.size()];
-    names.push_back(node.name);
-  }
-  const auto findings =
-      fc::compare_captures(*nodes, [&](const std::string& name) { return *by_name.at(name); });
+  for (const fc::NodeFacts& node : *nodes) names.push_back(node.name);
+  const auto findings = fc::judge(all, names, of_first);
 
   bases = fc::bases_of(findings);
   Report report{fc::publish(findings, names),

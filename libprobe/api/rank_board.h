@@ -8,15 +8,9 @@
 
 #include "base/deadline.h"
 #include "base/file.h"
-#include "findings/finding.h"
+#include "protocol/channel.h"
 
 namespace fc {
-
-struct RankVerdict {
-  bool may_run = true;
-  Repair repair;
-  FC_MEMBERS(may_run, repair)
-};
 
 // Holds the file's lock for as long as it lives. Where the file cannot be had, the board is blank
 // and private, so the rank works alone.
@@ -29,15 +23,15 @@ class RankBoard {
   RankBoard& operator=(const RankBoard&) = delete;
   ~RankBoard();
 
-  std::optional<RankVerdict> verdict_for(const std::string& situation) const;
-  void post(const std::string& situation, const RankVerdict& verdict);
+  std::optional<Conclusion> verdict_for(const std::string& situation) const;
+  void post(const std::string& situation, const Conclusion& verdict);
   // True for the first rank that asks about this text.
   bool is_news(const std::string& text);
 
  private:
   struct Contents {
     uint32_t ranks_seen = 0;
-    std::map<uint64_t, RankVerdict> verdicts;
+    std::map<uint64_t, Conclusion> verdicts;
     std::vector<uint64_t> told;
     FC_MEMBERS(ranks_seen, verdicts, told)
   };

@@ -26,8 +26,8 @@ struct Route {
   // The TCP interfaces that will be used, and those that may be.
   Strings interfaces;
   Strings possible_interfaces;
-  // The variable that steers them, with "=" and any value that has to be kept.
-  std::string interface_control;
+  // The variable that steers them, with the list to extend if it names those to leave out.
+  VariableChanges interface_control;
   bool tcp_by_choice = false;
   // The job opens the UCX that was probed, by itself or through libfabric.
   bool on_ucx = false;
@@ -52,7 +52,6 @@ struct Evidence {
 // Asks only for the libraries that the job will use, and none of a skipped group.
 ProbePlan plan_probes(const Facts& facts, const Policy& policy);
 Route find_route(const Facts& facts);
-inline bool uses_ucx(const Facts& /*facts*/, const Route& route) { return route.on_ucx; }
 // Every finding that applies, graded.
 Findings run_checks(const Facts& facts, const Policy& policy);
 Standing standing_of(const Facts& facts, const Policy& policy);

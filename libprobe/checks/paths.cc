@@ -15,14 +15,12 @@ struct Holder {
 };
 
 Repair keep_off(const Summary& summary, const Strings& unwanted) {
-  const Values& controls = summary.values(trait::interface_control);
-  if (controls.size() != 1) return {};
-  const std::string& control = controls.begin()->first;
-  const std::string variable(before(control, '='));
-  if (variable.ends_with("exclude"))
-    return {{{variable, cat(after(control, "="), ',', join(unwanted, ","))}}};
+  if (summary.interface_controls.size() != 1 || summary.interface_controls.begin()->first.empty())
+    return {};
+  const auto& [variable, kept] = *summary.interface_controls.begin()->first.begin();
+  if (kept) return {{{variable, cat(*kept, ',', join(unwanted, ","))}}};
   Strings wanted;
-  for (const auto& [name, holders] : summary.values(trait::possible_interface)) {
+  for (const auto& [name, holders] : summary.possible_interfaces) {
     // Only UCX tolerates a name that some nodes lack.
     if (!has(unwanted, name) && (holders == summary.nodes || variable.starts_with("UCX")))
       wanted.push_back(name);
@@ -60,20 +58,16 @@ NodeSet blame(std::vector<LostPath> lost) {
 void report_paths(FindingId id, const std::vector<LostPath>& lost, const Summary& summary,
                   const Strings& names, PlacedFindings& out) {
   if (lost.empty()) return;
-  const Values& transports = summary.values(trait::paths_tested);
-  const std::string& transport = transports.begin()->first;
-  PlacedFinding placed{make_finding(id, {cat(before(transport, '?'))}), {}};
-  // A question mark says that the job's transport is unknown, and TCP stood in for it.
-  placed.finding.sure_if(!transport.ends_with('?'));
+  PlacedFinding placed{make_finding(id, {summary.paths_tested.begin()->first}), {}};
+  placed.finding.probed().sure_if(summary.paths_guessed.empty());
   NodeSet senders;
   NodeSet receivers;
   for (const LostPath& path : lost) {
     senders |= {path.from};
     receivers |= {path.to};
   }
-  const bool is_everywhere = senders == receivers &&
-                             senders == summary.nodes_with(trait::paths_tested) &&
-                             senders.size() > 5;
+  const bool is_everywhere =
+      senders == receivers && senders == holders_of_any(summary.paths_tested) && senders.size() > 5;
   if (lost.size() <= max_paths_traced && !is_everywhere) placed.nodes = blame(lost);
   placed.finding.note(cat(counted(lost.size(), "test path"), " failed, from ",
                           brief_hosts(senders, names), " to ", brief_hosts(receivers, names)));
@@ -105,7 +99,7 @@ void check_addresses(const Summary& summary, const Strings& names, PlacedFinding
         sharing.append({holder->use.node, holder->use.node + 1});
         if (has(interfaces, *holder->interface)) continue;
         interfaces.push_back(*holder->interface);
-        is_used = is_used || summary.values(trait::used_interface).contains(*holder->interface);
+        is_used = is_used || summary.used_interfaces.contains(*holder->interface);
       }
       nodes |= sharing;
       if (addresses.size() < 3) addresses.push_back(format_ip(first->use.ip));
@@ -127,20 +121,30 @@ void check_addresses(const Summary& summary, const Strings& names, PlacedFinding
 }
 
 void check_networks(const Summary& summary, const Strings& names, PlacedFindings& out) {
-  for (const auto& [subnet, users] : summary.values(trait::used_subnet)) {
-    NodeSet cut_off;
-    for (const auto& [reachable, nodes] : summary.values(trait::reachable_subnets)) {
-      if (!has(split(reachable, ","), subnet)) cut_off |= nodes;
+  for (const auto& [subnets, cut_off] : summary.reachable_subnets) {
+    std::vector<AddressUse> strangers;
+    for (const auto& [interface, uses] : summary.addresses) {
+      std::ranges::copy_if(
+          uses, std::back_inserter(strangers), [&, &own = subnets](AddressUse use) {
+            return summary.picks_one_address.contains(use.node) &&
+                   std::ranges::none_of(own,
+                                        [&](Address subnet) { return subnet.same_subnet(use.ip); });
+          });
     }
-    if (cut_off.empty()) continue;
+    if (strangers.empty()) continue;
+    std::ranges::sort(strangers, {}, &AddressUse::node);
+    NodeSet users;
+    for (const AddressUse& use : strangers) users.append({use.node, use.node + 1});
     PlacedFinding placed{make_finding("peers.network"), {}};
     if (cut_off.size() != users.size())
       placed.nodes = cut_off.size() < users.size() ? cut_off : users;
     placed.odd_one_out = true;
     placed.finding.probed();
-    placed.finding.note(cat(subnet, " is picked on ", brief_hosts(users, names),
-                            ", and has no route from ", brief_hosts(cut_off, names)));
-    for (const auto& [interface, holders] : summary.values(trait::possible_interface)) {
+    placed.finding.note(cat(format_ip(strangers.front().ip),
+                            users.size() > 1 ? " and the like are" : " is", " picked on ",
+                            brief_hosts(users, names), ", with no route from ",
+                            brief_hosts(cut_off, names)));
+    for (const auto& [interface, holders] : summary.possible_interfaces) {
       if (holders == summary.nodes) placed.finding.offer({{{"FI_TCP_IFACE", interface}}});
     }
     out.push_back(std::move(placed));
@@ -149,7 +153,7 @@ void check_networks(const Summary& summary, const Strings& names, PlacedFindings
 }
 
 void check_paths(const Summary& summary, const Strings& names, PlacedFindings& out) {
-  const NodeSet tested = summary.nodes_with(trait::paths_tested);
+  const NodeSet tested = holders_of_any(summary.paths_tested);
   std::vector<LostPath> small;
   std::vector<LostPath> large;
   for (const LostPath& path : summary.lost_paths) {

@@ -1,6 +1,8 @@
 #include "checks/peers.h"
 
-#include "checks/checks.h"
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include "findings/report.h"
 
 namespace fc {
@@ -8,121 +10,113 @@ namespace {
 
 constexpr size_t max_sides_shown = 3;
 
+template <class Value>
 struct Side {
-  std::string value;
+  Value value;
   NodeSet nodes;
 };
-// The largest first.
-using Sides = std::vector<Side>;
 
-Sides sides_of(const Values& values, const NodeSet& among) {
-  Sides sides;
-  for (const auto& [value, holders] : values) {
+// The largest first.
+template <class Value>
+std::vector<Side<Value>> sides_of(const Spread<Value>& spread, const NodeSet& among) {
+  std::vector<Side<Value>> sides;
+  for (const auto& [value, holders] : spread) {
     if (NodeSet nodes = holders & among; !nodes.empty()) sides.push_back({value, std::move(nodes)});
   }
-  std::ranges::stable_sort(sides, std::greater{},
-                           [](const Side& side) { return side.nodes.size(); });
+  std::ranges::stable_sort(sides, std::greater{}, [](auto& side) { return side.nodes.size(); });
   return sides;
 }
 
-NodeSet all_of(const Sides& sides) {
-  NodeSet all;
-  for (const Side& side : sides) all |= side.nodes;
-  return all;
-}
+std::string as_it_is(const std::string& value) { return value; }
+std::string as_list(const Strings& values) { return join(values, ","); }
 
+// Each requirement reports the nodes that break it, with their values as `show` words them.
 class Comparison {
  public:
-  Comparison(const Summary& summary, NodeSet healthy, const Strings& names)
-      : summary_(summary), among_(std::move(healthy)), names_(names) {}
+  Comparison(const Summary& summary, NodeSet healthy, const Strings& names, const Policy& policy)
+      : summary_(summary), among_(std::move(healthy)), names_(names), policy_(policy) {}
 
-  // All nodes must have the same value.
-  PlacedFinding* require_same(const std::string& name, FindingId id,
+  template <class Value, class Show>
+  PlacedFinding* require_same(const Spread<Value>& spread, Show show, FindingId id,
                               const Strings& arguments = {}) {
-    const Sides sides = sides_of(summary_.values(name), among_);
+    const auto sides = sides_of(spread, among_);
     if (sides.size() < 2) return nullptr;
     // Within one node, as with --multi-prog, a node is on both sides.
     const bool is_even = sides[0].nodes.size() == sides[1].nodes.size();
-    return report(id, arguments, sides, is_even ? NodeSet{} : all_of(sides) - sides[0].nodes);
+    const NodeSet odd = (holders_of_any(spread) & among_) - sides[0].nodes;
+    return report(make_finding(id, arguments), sides, show, is_even ? NodeSet{} : odd);
   }
 
-  // Each value is a list, and some item must be in all of them.
-  void require_shared(const std::string& name, FindingId id) {
-    const Sides sides = sides_of(summary_.values(name), among_);
-    Values by_item;
-    for (const Side& side : sides) {
-      for (const std::string& item : split(side.value, ",")) by_item[item] |= side.nodes;
+  // Some item must be in every node's list.
+  template <class Item, class Show>
+  PlacedFinding* require_shared(const Spread<std::vector<Item>>& spread, Show show, FindingId id) {
+    Spread<Item> by_item;
+    for (const auto& [list, holders] : spread) {
+      for (const Item& item : list) by_item[item] |= holders;
     }
-    const Sides items = sides_of(by_item, among_);
-    if (items.empty() || items[0].nodes == all_of(sides)) return;
-    const bool is_even = std::ranges::any_of(items, [&](const Side& item) {
+    const auto items = sides_of(by_item, among_);
+    const NodeSet all = holders_of_any(spread) & among_;
+    if (items.empty() || items[0].nodes == all) return nullptr;
+    const bool is_even = std::ranges::any_of(items, [&](const Side<Item>& item) {
       return item.nodes.size() == items[0].nodes.size() && item.nodes != items[0].nodes;
     });
-    report(id, {}, sides, is_even ? NodeSet{} : all_of(sides) - items[0].nodes);
+    return report(make_finding(id), sides_of(spread, among_), show,
+                  is_even ? NodeSet{} : all - items[0].nodes);
   }
 
-  // Values start with a number, and only those below the usual one are odd.
-  void require_no_less(const std::string& name, FindingId id) {
-    const Sides sides = sides_of(summary_.values(name), among_);
+  // Only values below the usual one are odd.
+  template <class Value, class Show>
+  void require_no_less(const Spread<Value>& spread, Show show, FindingId id) {
+    const auto sides = sides_of(spread, among_);
     if (sides.size() < 2) return;
-    if (sides[0].nodes.size() == sides[1].nodes.size()) {
-      report(id, {}, sides, {});
-      return;
-    }
+    const bool is_even = sides[0].nodes.size() == sides[1].nodes.size();
     NodeSet lower;
-    for (const Side& side : sides) {
-      if (leading_decimal(side.value) < leading_decimal(sides[0].value)) lower |= side.nodes;
+    for (const auto& side : sides) {
+      if (side.value < sides[0].value && !is_even) lower |= side.nodes;
     }
-    if (!lower.empty()) report(id, {}, sides, lower);
+    if (is_even || !lower.empty()) report(make_finding(id), sides, show, lower);
   }
 
-  Strings traits_under(std::string_view prefix) const {
-    Strings found;
-    for (const auto& [name, values] : summary_.traits) {
-      if (name.starts_with(prefix)) found.push_back(name);
-    }
-    return found;
-  }
   PlacedFindings take() { return std::move(found_); }
 
  private:
-  PlacedFinding* report(FindingId id, const Strings& arguments, const Sides& sides,
+  template <class Value, class Show>
+  PlacedFinding* report(Finding finding, std::vector<Side<Value>> sides, Show show,
                         const NodeSet& odd) {
-    PlacedFinding placed{make_finding(id, arguments), odd};
-    placed.odd_one_out = true;
-    // The odd ones first, then the majority, whatever else there is.
-    Sides shown;
-    for (size_t i = 1; i < sides.size() && shown.size() + 1 < max_sides_shown; ++i)
-      shown.push_back(sides[i]);
-    shown.insert(odd.empty() ? shown.begin() : shown.end(), sides[0]);
-    for (const Side& side : shown) {
-      placed.finding.note(
-          cat(side.value, " on ", brief_hosts(side.nodes, names_), cause_of(id, side)));
-    }
-    if (sides.size() > shown.size())
-      placed.finding.note(cat("and ", counted(sides.size() - shown.size(), "other value")));
+    if (policy_.skips(finding.id.name())) return nullptr;
     // Whatever else differs on these nodes most likely follows from this.
-    if (placed.finding.level == Level::error) among_ = odd.empty() ? sides[0].nodes : among_ - odd;
-    return &found_.emplace_back(std::move(placed));
+    if (finding.level == Level::error) among_ = odd.empty() ? sides[0].nodes : among_ - odd;
+    const size_t left_out = sides.size() - std::min(sides.size(), max_sides_shown);
+    sides.resize(sides.size() - left_out);
+    // The odd ones come first, then the majority.
+    if (!odd.empty()) std::rotate(sides.begin(), sides.begin() + 1, sides.end());
+    for (const auto& [value, nodes] : sides) {
+      finding.note(cat(printable(show(value), 200), " on ", brief_hosts(nodes, names_),
+                       cause_of(finding.id, nodes)));
+    }
+    if (left_out > 0) finding.note(cat("and ", counted(left_out, "other value")));
+    return &found_.emplace_back(
+        PlacedFinding{.finding = std::move(finding), .nodes = odd, .odd_one_out = true});
   }
 
   // The ports are what usually decides a provider or a transport.
-  std::string cause_of(FindingId id, const Side& side) const {
+  std::string cause_of(FindingId id, const NodeSet& nodes) const {
     if (!is_one_of(id.name(), {"peers.provider", "peers.no-transport", "peers.fewer-ports"}))
       return {};
-    const Sides ports = sides_of(summary_.values(trait::adapters), side.nodes);
+    const auto ports = sides_of(summary_.adapters, nodes);
     return ports.size() == 1 ? cat(" (", ports[0].value, ')') : "";
   }
 
   const Summary& summary_;
   NodeSet among_;
   const Strings& names_;
+  const Policy& policy_;
   PlacedFindings found_;
 };
 
 void offer_common_provider(Finding& finding, const Summary& summary, const Policy& policy) {
   const auto all_are = [&](MpiFamily family) {
-    return summary.nodes_with(trait::family, cat(name_of(family))) == summary.nodes;
+    return holders_of(summary.families, family) == summary.nodes;
   };
   finding.probed();
   if (all_are(MpiFamily::open_mpi)) {
@@ -130,12 +124,12 @@ void offer_common_provider(Finding& finding, const Summary& summary, const Polic
     return;
   }
   Strings common;
-  for (const auto& [provider, holders] : summary.values(trait::offered_provider)) {
+  for (const auto& [provider, holders] : summary.offered_providers) {
     if (holders == summary.nodes && !is_local_provider(provider)) common.push_back(provider);
   }
   // Intel's libfabric may list only its best provider. The trial will show whether all have these.
   for (const std::string provider : {"verbs", "tcp"}) {
-    if (!summary.nodes_with(trait::provider, provider).empty()) add_once(common, provider);
+    if (summary.providers.contains(provider)) add_once(common, provider);
   }
   std::ranges::stable_sort(common, {}, [](const std::string& name) {
     return std::pair(is_tcp_provider(name), name != "tcp");
@@ -154,43 +148,43 @@ void offer_common_provider(Finding& finding, const Summary& summary, const Polic
 
 PlacedFindings compare_nodes(const Summary& summary, const NodeSet& healthy, const Strings& names,
                              const Policy& policy) {
-  const auto is_on = [&](FindingId id) { return !policy.skips(id.name()); };
   // Faulty nodes count here, since the other library is the likely cause of their faults.
-  Comparison all(summary, summary.nodes, names);
-  if (is_on("peers.mixed-mpi") && all.require_same(trait::family, "peers.mixed-mpi") != nullptr) {
-    return all.take();
+  Comparison all(summary, summary.nodes, names, policy);
+  const auto family = [](MpiFamily one) { return name_of(one); };
+  if (all.require_same(summary.families, family, "peers.mixed-mpi") != nullptr) return all.take();
+
+  Comparison nodes(summary, healthy, names, policy);
+  const auto server = [](bool is_srun) { return is_srun ? "srun" : "the step's server"; };
+  if (auto* placed = policy.skips("pmi")
+                         ? nullptr
+                         : nodes.require_same(summary.talks_to_srun, server, "peers.pmi")) {
+    placed->finding.offer(unsetting(intel_pmi_variable));
   }
-  Comparison nodes(summary, healthy, names);
-  if (is_on("peers.pmi") && !policy.skips("pmi")) {
-    if (PlacedFinding* placed = nodes.require_same(trait::pmi_server, "peers.pmi")) {
-      placed->finding.offer({{{intel_pmi_variable, std::nullopt}}});
-    }
+  nodes.require_shared(summary.subnets, as_list, "peers.subnet");
+  const auto keys = [](const auto& list) { return fmt::format("{:#x}", fmt::join(list, ",")); };
+  nodes.require_shared(summary.pkeys, keys, "peers.pkey");
+  if (PlacedFinding* placed = nodes.require_same(summary.providers, as_it_is, "peers.provider")) {
+    offer_common_provider(placed->finding, summary, policy);
   }
-  if (is_on("peers.subnet")) nodes.require_shared(trait::subnets, "peers.subnet");
-  if (is_on("peers.pkey")) nodes.require_shared(trait::pkeys, "peers.pkey");
-  if (is_on("peers.provider")) {
-    if (PlacedFinding* placed = nodes.require_same(trait::provider, "peers.provider")) {
-      offer_common_provider(placed->finding, summary, policy);
-    }
-  }
-  nodes.require_shared(trait::ucx_transports, "peers.no-transport");
+  nodes.require_shared(summary.ucx_transports, as_list, "peers.no-transport");
   // Captures name no MPI library, but any would select differently without an adapter.
-  nodes.require_same(trait::has_rdma, "peers.provider");
-  for (const std::string& name : nodes.traits_under(trait::active_ports))
-    nodes.require_no_less(name, "peers.fewer-ports");
-  for (const std::string& name : nodes.traits_under(trait::rate))
-    nodes.require_no_less(name, "peers.slow-link");
-  // A library that comes with the MPI differs whenever the MPI does, and sorts after it.
-  Strings releases = nodes.traits_under(trait::release);
-  std::ranges::stable_sort(releases, {}, [](const std::string& name) {
-    return name.ends_with("UCX") || name.ends_with("fabric");
-  });
-  for (const std::string& name : releases) {
-    if (nodes.require_same(name, "peers.release", {cat(after(name, trait::release))}) != nullptr)
-      break;
+  nodes.require_same(
+      summary.has_rdma, [](bool yes) { return yes ? "RDMA" : "no RDMA"; }, "peers.provider");
+  for (const auto& [model, counts] : summary.active_ports) {
+    nodes.require_no_less(
+        counts, [](uint32_t count) { return counted(count, "active port"); }, "peers.fewer-ports");
   }
-  for (const std::string& name : nodes.traits_under(trait::mtu)) {
-    nodes.require_same(name, "peers.mtu", {cat(after(name, trait::mtu))});
+  for (const auto& [link, rates] : summary.rates) {
+    nodes.require_no_less(
+        rates, [](double rate) { return format_decimal(rate) + " Gb/s"; }, "peers.slow-link");
+  }
+  // A library that comes with the MPI differs whenever the MPI does, and sorts after it.
+  for (const auto& [library, releases] : summary.releases) {
+    if (nodes.require_same(releases, as_it_is, "peers.release", {library}) != nullptr) break;
+  }
+  for (const auto& [interface, mtus] : summary.mtus) {
+    nodes.require_same(mtus, [](uint32_t mtu) { return cat("MTU ", mtu); }, "peers.mtu",
+                       {interface});
   }
   return nodes.take();
 }
@@ -198,13 +192,12 @@ PlacedFindings compare_nodes(const Summary& summary, const NodeSet& healthy, con
 void note_background(PlacedFinding& placed, const Summary& summary) {
   const NodeSet others = summary.nodes - placed.nodes;
   if (placed.nodes.empty() || others.empty()) return;
-  for (const auto& [name, values] : summary.traits) {
-    if (!name.starts_with(trait::background)) continue;
-    const Sides here = sides_of(values, placed.nodes);
-    const Sides elsewhere = sides_of(values, others);
+  for (const auto& [name, values] : summary.background) {
+    const auto here = sides_of(values, placed.nodes);
+    const auto elsewhere = sides_of(values, others);
     if (here.size() == 1 && !elsewhere.empty() && (values.at(here[0].value) & others).empty()) {
-      placed.finding.note(cat("the ", after(name, trait::background), " differs too: ",
-                              here[0].value, ", where other nodes have ", elsewhere[0].value));
+      placed.finding.note(cat("the ", name, " differs too: ", here[0].value,
+                              ", where other nodes have ", elsewhere[0].value));
     }
   }
 }

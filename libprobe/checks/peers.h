@@ -2,22 +2,31 @@
 #pragma once
 
 #include "checks/summary.h"
-#include "policy/policy.h"
 
 namespace fc {
+
+// What one node contributes to the comparison.
+Summary summarise(NodeIndex index, const Facts& facts, const Policy& policy,
+                  const Findings& findings);
+// The same for a node outside any job, with its own faults.
+Summary summarise_capture(NodeIndex index, const NodeFacts& node, const Policy& policy);
+// The interfaces that have an address and a link.
+Strings connected_interfaces(const NodeFacts& node);
+
+// The findings of the whole step, from one round's merged summary: graded, with errors first.
+PlacedFindings judge(const Summary& summary, const Strings& names, const Policy& policy);
+void sort_findings(PlacedFindings& findings);
+bool has_error(const PlacedFindings& findings);
 
 // The differences between the nodes in `healthy`, not yet graded. A node with an error of its own
 // is left out of that set, because its differences are consequences.
 PlacedFindings compare_nodes(const Summary& summary, const NodeSet& healthy, const Strings& names,
                              const Policy& policy);
-
 void check_addresses(const Summary& summary, const Strings& names, PlacedFindings& out);
 void check_networks(const Summary& summary, const Strings& names, PlacedFindings& out);
 // Names the nodes that the lost test messages point to.
 void check_paths(const Summary& summary, const Strings& names, PlacedFindings& out);
-
-// Notes each background trait, such as the kernel, that sets the blamed nodes apart from all
-// others.
+// Notes what else, such as the kernel, sets the blamed nodes apart from all others.
 void note_background(PlacedFinding& placed, const Summary& summary);
 
 }  // namespace fc

@@ -100,7 +100,7 @@ Route route_over_ucx(const Facts& facts) {
   route.api = Route::Api::ucx;
   route.provider = "ucx";
   route.on_ucx = true;
-  route.interface_control = "UCX_NET_DEVICES=";
+  route.interface_control = {{"UCX_NET_DEVICES", {}}};
   if (std::ranges::any_of(ucx.resources, &UcxResource::is_rdma)) {
     route.network = Route::Network::rdma;
     return route;

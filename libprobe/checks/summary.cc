@@ -5,19 +5,25 @@
 namespace fc {
 namespace {
 
-constexpr size_t max_value_length = 200;
 constexpr size_t max_variants = 6;
 constexpr size_t max_values = 24;
-constexpr size_t max_traits = 96;
+constexpr size_t max_spreads = 96;
 constexpr size_t max_addresses = 2500;
 constexpr size_t max_lost_paths = 1024;
 
+void merge_into(NodeSet& into, const NodeSet& more) { into |= more; }
+
 template <class T>
-void merge_sorted(std::vector<T>& into, const std::vector<T>& more) {
+void merge_into(std::vector<T>& into, const std::vector<T>& more) {
   std::vector<T> both;
   both.reserve(into.size() + more.size());
   std::ranges::set_union(into, more, std::back_inserter(both));
   into = std::move(both);
+}
+
+template <class Key, class Value>
+void merge_into(std::map<Key, Value>& into, const std::map<Key, Value>& more) {
+  for (const auto& [key, value] : more) merge_into(into[key], value);
 }
 
 // The entries of `map`, those with the most nodes first.
@@ -47,13 +53,11 @@ void fold_rare_variants(std::map<Finding, NodeSet>& findings) {
     if (++seen[finding.id] <= max_variants) {
       kept[finding] |= nodes;
     } else {
-      kept[{finding.id,
-            finding.level,
-            "more of the same, with other values,",
-            {},
-            {},
-            {},
-            finding.from_probe}] |= nodes;
+      kept[{.id = finding.id,
+            .level = finding.level,
+            .headline = "more of the same, with other values,",
+            .from_probe = finding.from_probe,
+            .basis = finding.basis}] |= nodes;
     }
   }
   findings = std::move(kept);
@@ -81,60 +85,35 @@ void sample_addresses(std::map<std::string, std::vector<AddressUse>>& addresses)
   keep_most_popular(addresses, max_values, [](const auto& uses) { return uses.size(); });
 }
 
-}  // namespace
-
-void Summary::add_trait(const std::string& name, std::string_view value) {
-  if (!value.empty())
-    traits[printable(name, max_value_length)][printable(value, max_value_length)] |= nodes;
+template <class Value>
+void drop_rare(Spread<Value>& spread) {
+  keep_most_popular(spread, max_values, std::mem_fn(&NodeSet::size));
 }
 
+template <class Value>
+void drop_rare(Spreads<Value>& spreads) {
+  for (auto& [name, spread] : spreads) drop_rare(spread);
+  keep_most_popular(spreads, max_spreads,
+                    [](const auto& one) { return holders_of_any(one).size(); });
+}
+
+void drop_rare(Spread<Finding>& findings) { fold_rare_variants(findings); }
+void drop_rare(std::map<std::string, std::vector<AddressUse>>& all) { sample_addresses(all); }
+void drop_rare(std::vector<LostPath>& lost) { lost.resize(std::min(lost.size(), max_lost_paths)); }
+void drop_rare(NodeSet& /*nodes*/) {}
+
+}  // namespace
+
 void Summary::merge(const Summary& other) {
-  nodes |= other.nodes;
-  for (const auto& [finding, holders] : other.findings) findings[finding] |= holders;
-  for (const auto& [name, others] : other.traits) {
-    Values& ours = traits[name];
-    for (const auto& [value, holders] : others) ours[value] |= holders;
-  }
-  for (const auto& [name, uses] : other.addresses) merge_sorted(addresses[name], uses);
-  merge_sorted(lost_paths, other.lost_paths);
+  std::apply(
+      [&](auto&... ours) {
+        std::apply([&](auto&... theirs) { (merge_into(ours, theirs), ...); }, other.tie());
+      },
+      tie());
 }
 
 void Summary::trim() {
-  fold_rare_variants(findings);
-  for (auto& [name, all] : traits) keep_most_popular(all, max_values, std::mem_fn(&NodeSet::size));
-  // Only the traits that are named after hardware can be without number.
-  std::map<std::string, Values> named;
-  for (auto entry = traits.begin(); entry != traits.end();) {
-    const auto current = entry++;
-    if (starts_with_any(current->first, {trait::active_ports, trait::rate, trait::mtu}))
-      named.insert(traits.extract(current));
-  }
-  keep_most_popular(named, max_traits, [](const Values& all) {
-    size_t total = 0;
-    for (const auto& [value, holders] : all) total += holders.size();
-    return total;
-  });
-  traits.merge(named);
-  sample_addresses(addresses);
-  lost_paths.resize(std::min(lost_paths.size(), max_lost_paths));
-}
-
-const Values& Summary::values(const std::string& name) const {
-  static const Values none;
-  const auto found = traits.find(name);
-  return found == traits.end() ? none : found->second;
-}
-
-NodeSet Summary::nodes_with(const std::string& name, const std::string& value) const {
-  const Values& all = values(name);
-  const auto found = all.find(value);
-  return found == all.end() ? NodeSet{} : found->second;
-}
-
-NodeSet Summary::nodes_with(const std::string& name) const {
-  NodeSet all;
-  for (const auto& [value, holders] : values(name)) all |= holders;
-  return all;
+  std::apply([](auto&... all) { (drop_rare(all), ...); }, tie());
 }
 
 }  // namespace fc

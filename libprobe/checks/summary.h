@@ -1,52 +1,49 @@
-// What any number of nodes have to say, as "item -> the nodes that have it". Its size follows the
+// What any number of nodes have to say, as "value -> the nodes that have it". Its size follows the
 // number of distinct values, not of nodes, and merging gives the same result in any order.
 #pragma once
 
-#include <map>
-#include <string>
-#include <vector>
-
-#include "findings/finding.h"
+#include "checks/checks.h"
 
 namespace fc {
 
-// The names of the traits that nodes are compared by.
-namespace trait {
-constexpr const char* kind = "kind";
-constexpr const char* mode = "mode";
-constexpr const char* family = "family";
-constexpr const char* provider = "provider";
-constexpr const char* offered_provider = "offers";
-constexpr const char* network = "network";
-constexpr const char* ucx_transports = "transports";
-constexpr const char* subnets = "subnets";
-constexpr const char* pkeys = "pkeys";
-constexpr const char* adapters = "adapters";
-constexpr const char* has_rdma = "rdma";
-constexpr const char* used_interface = "uses";
-constexpr const char* possible_interface = "may use";
-// How the job can be kept off an interface: a variable's name, "=", and the value to extend.
-constexpr const char* interface_control = "control";
-// The subnet of libfabric's one TCP interface, and all that a node with no other route can reach.
-constexpr const char* used_subnet = "on subnet";
-constexpr const char* reachable_subnets = "reaches";
-constexpr const char* pmi_server = "PMI server";
-constexpr const char* description = "description";
-// Present where the facts came from the cache, or a probe was left out or failed.
-constexpr const char* cached = "cached";
-constexpr const char* shallow = "shallow";
-constexpr const char* unprobed = "unprobed";
-constexpr const char* paths_tested = "tested";
-// These are prefixes, followed by a hardware model, a library or an interface.
-constexpr const char* active_ports = "ports/";
-constexpr const char* rate = "rate/";
-constexpr const char* release = "release/";
-constexpr const char* mtu = "mtu/";
-// Never a finding by itself: kernel, OS, driver and firmware.
-constexpr const char* background = "about/";
-}  // namespace trait
+template <class Value>
+using Spread = std::map<Value, NodeSet>;
+// One for each hardware model, library or interface.
+template <class Value>
+using Spreads = std::map<std::string, Spread<Value>>;
+
+template <class Value>
+NodeSet holders_of(const Spread<Value>& spread, const Value& value) {
+  const auto found = spread.find(value);
+  return found == spread.end() ? NodeSet{} : found->second;
+}
+
+template <class Value>
+NodeSet holders_of_any(const Spread<Value>& spread) {
+  NodeSet all;
+  for (const auto& [value, holders] : spread) all |= holders;
+  return all;
+}
+
+// What was checked on a node.
+struct Setup {
+  // The MPI program, and its library with the release. Empty if there is none.
+  std::string application;
+  std::string mpi;
+  std::optional<PmiServer> server;
+  std::string provider;
+  // Nothing within one node, or if it is not known.
+  std::optional<bool> on_rdma;
+  uint32_t active_ports = 0;
+  uint64_t memlock = unlimited;
+  // Why the ranks' program was not checked; empty if it was.
+  std::string unseen_because;
+  auto operator<=>(const Setup&) const = default;
+  FC_MEMBERS(application, mpi, server, provider, on_rdma, active_ports, memlock, unseen_because)
+};
 
 struct AddressUse {
+  static constexpr bool is_packed = true;
   uint32_t ip = 0;
   NodeIndex node = 0;
   uint16_t network_stack = 0;
@@ -62,30 +59,67 @@ struct LostPath {
   FC_MEMBERS(from, to, only_large)
 };
 
-using Values = std::map<std::string, NodeSet>;
-
 struct Summary {
   NodeSet nodes;
-  std::map<Finding, NodeSet> findings;
-  std::map<std::string, Values> traits;
+  Spread<Finding> findings;
+  // Nodes that checked nothing; whose probe was served from the cache, left out, or failed.
+  NodeSet unchecked, cached, shallow, unprobed;
+  Spread<Mode> modes;
+  Spread<Standing> standings;
+  Spread<Setup> setups;
+  Spread<ProgramKind> kinds;
+  Spread<MpiFamily> families;
+  Spreads<std::string> releases;
+  // Whether Intel MPI's PMI library talks to srun, or to the step's server.
+  Spread<bool> talks_to_srun;
+
+  Spread<std::string> providers, offered_providers;
+  Spread<Strings> ucx_transports, subnets;
+  Spread<std::vector<uint32_t>> pkeys;
+  Spread<bool> has_rdma;
+  Spreads<uint32_t> active_ports, mtus;
+  Spreads<double> rates;
+  // Only shown beside a finding: the ports' states; the kernel, OS, driver and firmware.
+  Spread<std::string> adapters;
+  Spreads<std::string> background;
+
+  NodeSet on_tcp;
+  Spread<std::string> used_interfaces, possible_interfaces;
+  // The variable that keeps the job off an interface, with the value that has to be kept.
+  Spread<VariableChanges> interface_controls;
+  // Nodes where libfabric picks one address, and the subnets of those that have no other route.
+  NodeSet picks_one_address;
+  Spread<std::vector<Address>> reachable_subnets;
   // Sorted, by interface.
   std::map<std::string, std::vector<AddressUse>> addresses;
+
+  // The transport that paths were tested on, and the nodes where it stood in for an unknown one.
+  Spread<std::string> paths_tested;
+  NodeSet paths_guessed;
   // Sorted.
   std::vector<LostPath> lost_paths;
 
+  FC_MEMBERS(nodes, findings, unchecked, cached, shallow, unprobed, modes, standings, setups, kinds,
+             families, releases, talks_to_srun, providers, offered_providers, ucx_transports,
+             subnets, pkeys, has_rdma, active_ports, mtus, rates, adapters, background, on_tcp,
+             used_interfaces, possible_interfaces, interface_controls, picks_one_address,
+             reachable_subnets, addresses, paths_tested, paths_guessed, lost_paths)
+
   // These speak for all of `nodes`. An empty value adds nothing.
   void add(const Finding& finding) { findings[finding] |= nodes; }
-  void add_trait(const std::string& name, std::string_view value);
+  template <class Value>
+  void add(Spread<Value>& spread, const std::type_identity_t<Value>& value) {
+    if constexpr (requires { value.empty(); }) {
+      if (value.empty()) return;
+    }
+    spread[value] |= nodes;
+  }
 
   void merge(const Summary& other);
   // Bounds the size when many nodes differ. No error is lost, only its detail.
   void trim();
-
-  const Values& values(const std::string& name) const;
-  NodeSet nodes_with(const std::string& name, const std::string& value) const;
-  NodeSet nodes_with(const std::string& name) const;
-  bool operator==(const Summary&) const = default;
-  FC_MEMBERS(nodes, findings, traits, addresses, lost_paths)
+  // No node has the program. That is Slurm's to report, or it lies in a container yet to come.
+  bool lacks_program() const { return kinds.size() == 1 && kinds.contains(ProgramKind::missing); }
 };
 
 }  // namespace fc

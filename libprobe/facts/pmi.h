@@ -14,6 +14,7 @@ enum class PmiServer { none, pmi2, pmix, cray, other };
 
 // From Slurm's name for it, such as "pmix_v4". An empty name means none.
 PmiServer pmi_server_named(std::string_view mpi_type);
+constexpr PmiServer last_value(PmiServer /*unused*/) { return PmiServer::other; }
 std::string_view name_of(PmiServer server);
 
 // A library that might be a PMI client.

@@ -56,13 +56,18 @@ std::string pmi_peer(const Environment& environment) {
   return is_known && peer.pid > 0 ? cat("proxy ", peer.pid) : cat(environment.get("PMI_PORT"));
 }
 
-bool can_change_verdict(std::string_view variable) {
-  const bool describes_rank = starts_with_any(
-      variable, {"OMPI_MCA_orte_", "OMPI_MCA_ess", "I_MPI_PIN", "I_MPI_INFO_", "I_MPI_HYDRA_"});
-  return !describes_rank &&
-         starts_with_any(variable, {"I_MPI_", "OMPI_MCA_", "OPAL_", "PMIX_MCA_", "MPIR_CVAR_",
-                                    "MPICH_", "MV2_", "FI_", "UCX_", "PSM", "NCCL_", "IBV_",
-                                    "RDMAV_", "LD_", "PATH", "SLURM_FABRIC_CHECK"});
+bool can_change_verdict(std::string_view name) {
+  // mpirun makes these up anew for each launch, or for each rank.
+  if (starts_with_any(name, {"OMPI_MCA_orte_", "OMPI_MCA_ess", "I_MPI_PIN", "I_MPI_INFO_",
+                             "I_MPI_HYDRA_", "I_MPI_MPIRUN"}))
+    return false;
+  return starts_with_any(
+      name, {"I_MPI_",     "OMPI_MCA_",     "OPAL_",         "PMIX_MCA_", "MPIR_",  "MPICH_",
+             "MPI_UCX_",   "MV2_",          "MVP_",          "FI_",       "OFI_",   "UCX_",
+             "UCS_",       "UCM_",          "PSM",           "HFI",       "IPATH_", "NCCL_",
+             "IBV_",       "MLX",           "RDMA",          "EFA_",      "CXI",    "SLINGSHOT_",
+             "SYSFS_PATH", "CUDA_VISIBLE_", "ROCR_VISIBLE_", "ZE_",       "LD_",    "GLIBC_",
+             "PATH"});
 }
 
 }  // namespace
@@ -92,14 +97,19 @@ std::string launch_identity(const Launch& launch) {
              environment.get("SLURM_RESTART_COUNT"));
 }
 
-std::string situation_of(const Launch& launch, const Policy& policy) {
-  const Command command = unwrap(launch.commands.front(), launch.environment, policy.wrappers);
-  std::string text = cat(real_path(command.path), '\0', launch.memlock.soft, ' ',
-                         launch.memlock.hard, ' ', name_of(launch.server));
-  for (const auto& [name, value] : command.environment.variables()) {
+std::string variables_that_matter(const Environment& environment) {
+  std::string text;
+  for (const auto& [name, value] : environment.variables()) {
     if (can_change_verdict(name)) text += cat('\0', name, '=', value);
   }
   return text;
+}
+
+std::string situation_of(const Launch& launch, const Policy& policy) {
+  const Command command = unwrap(launch.commands.front(), launch.environment, policy.wrappers);
+  return cat(real_path(command.path), '\0', launch.memlock.soft, ' ', launch.memlock.hard, ' ',
+             name_of(launch.server), command.environment.get(option_variable),
+             variables_that_matter(command.environment));
 }
 
 }  // namespace fc

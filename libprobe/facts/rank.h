@@ -13,7 +13,10 @@ Launch launch_of_rank(const Strings& command, const Environment& environment);
 // Equal for the ranks of one launch on one node. Empty if the launcher gives no way to tell.
 std::string launch_identity(const Launch& launch);
 
-// Equal for those of them that are bound to get the same verdict.
+// The settings that can change a probe's answer or a verdict, as one text to compare.
+std::string variables_that_matter(const Environment& environment);
+
+// Equal for those ranks that are bound to get the same verdict.
 std::string situation_of(const Launch& launch, const Policy& policy);
 
 }  // namespace fc

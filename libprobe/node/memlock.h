@@ -21,6 +21,7 @@ struct Memlock {
 
 Memlock current_memlock();
 bool set_memlock(uint64_t soft, uint64_t hard);
+inline void raise_memlock() { set_memlock(current_memlock().hard, current_memlock().hard); }
 
 // `limits` once slurmstepd has applied the submitter's. `site_propagates` is what slurm.conf says.
 Memlock final_memlock(Memlock limits, const Environment& environment, bool site_propagates);

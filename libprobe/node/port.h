@@ -14,6 +14,15 @@ Findings check_ports(const NodeFacts& node, const Policy& policy);
 // Does a PCIe link limit an active port?
 Findings check_pcie(const NodeFacts& node);
 
+// A node's faults outside any job, not yet graded: what a drain, `node` and `compare` all go by.
+inline Findings check_node_health(const NodeFacts& node, const Policy& policy) {
+  if (policy.fabric == Fabric::tcp) return {};
+  Findings out =
+      policy.promises_rdma() || !policy.devices.empty() ? check_ports(node, policy) : Findings{};
+  for (Finding& finding : check_pcie(node)) out.push_back(std::move(finding));
+  return out;
+}
+
 // The ports that the policy has in mind, in whatever state they are.
 std::vector<const Port*> promised_ports(const NodeFacts& node, const Policy& policy);
 

@@ -15,6 +15,8 @@ struct Standing {
   bool fills_pmi_library = true;
   // A note for an error of the environment that is only warned of.
   std::string doubt = {};
+  auto operator<=>(const Standing&) const = default;
+  FC_MEMBERS(node, environment, repairs_variables, fills_pmi_library, doubt)
 };
 
 // Grades one node's findings by Skip, Warn and Error, leaves out those that follow from an error,

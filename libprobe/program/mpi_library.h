@@ -11,6 +11,7 @@ namespace fc {
 
 enum class MpiFamily { unknown, intel, open_mpi, mpich, mvapich, cray };
 
+constexpr MpiFamily last_value(MpiFamily /*unused*/) { return MpiFamily::cray; }
 std::string_view name_of(MpiFamily family);
 
 struct Version {

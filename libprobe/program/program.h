@@ -22,6 +22,7 @@ enum class ProgramKind {
   mpi,
 };
 
+constexpr ProgramKind last_value(ProgramKind /*unused*/) { return ProgramKind::mpi; }
 std::string_view name_of(ProgramKind kind);
 
 constexpr const char* behind_script = "it runs behind a script";

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "base/file.h"
+#include "base/host_range.h"
 
 namespace fc {
 namespace {
@@ -23,12 +24,12 @@ bool write_frame(int socket, FrameKind kind, std::string_view body) {
       socket, cat(std::string_view(reinterpret_cast<const char*>(&header), sizeof header), body));
 }
 
-std::optional<Frame> read_frame(int socket) {
+std::optional<Frame> read_frame(int socket, size_t limit) {
   Header header{};
   const auto bytes = read_exactly(socket, sizeof header);
   if (!bytes) return std::nullopt;
   memcpy(&header, bytes->data(), sizeof header);
-  if (header.kind > static_cast<uint32_t>(FrameKind::delivery) || header.size > max_message_size) {
+  if (header.kind > static_cast<uint32_t>(FrameKind::conclusion) || header.size > limit) {
     return std::nullopt;
   }
   auto body = read_exactly(socket, header.size);
@@ -45,6 +46,11 @@ std::optional<std::string> read_exactly(int socket, size_t size) {
     done += static_cast<size_t>(count);
   }
   return bytes;
+}
+
+Strings names_in(std::string_view node_list) {
+  const auto range = HostRange::parse(node_list);
+  return range && range->size() <= max_step_nodes ? range->expand() : Strings{};
 }
 
 }  // namespace fc

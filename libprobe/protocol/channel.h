@@ -1,31 +1,38 @@
-// The line between a node's agent, which is the user's, and its relay, which is root's. The relay
-// assumes that anything at all may arrive on it.
+// The line between an agent, which is the user's, and its relay, which is root's. The relay assumes
+// that anything at all may arrive on it. Task 0 and its agent speak in the same frames.
 #pragma once
 
-#include <optional>
-#include <string>
-
 #include "base/wire.h"
-#include "findings/finding.h"
-#include "findings/verdict.h"
-#include "protocol/exchange.h"
+#include "node/memlock.h"
+#include "policy/policy.h"
+#include "protocol/record.h"
 
 namespace fc {
 
+constexpr size_t max_message_size = mib;
+constexpr size_t max_step_nodes = 65'536;
+constexpr uint32_t cache_slots = 32;
+constexpr size_t max_cache_entry = 64 * kib;
+
 enum class FrameKind : uint8_t {
-  // From the agent. Those with a type after the arrow are answered.
-  begin,
+  // From the agent to the relay. Those with an arrow are answered.
+  hello,       // -> Assignment
+  join,        // Circle -> whether its nodes can be heard
   send,        // Outgoing
   load,        // CacheEntry -> the entry's text
   store,       // CacheEntry
   first_time,  // a list of numbers -> those that this job has not named before
-  log,         // LogEntry
+  log,         // LogEntry, which replaces any earlier one
   stopped,     // a list of FindingId -> nothing, once the controller has been told
   kill,
   // From the relay.
   answer,
-  message,   // Message
+  message,   // another agent's bytes
   delivery,  // Delivery
+  // Between task 0 and its agent.
+  briefing,    // Briefing
+  patience,    // the seconds that the check may take from now
+  conclusion,  // Conclusion
 };
 
 struct Frame {
@@ -35,18 +42,74 @@ struct Frame {
 
 // A frame goes out in one write, and writers must take turns.
 bool write_frame(int socket, FrameKind kind, std::string_view body);
-// Waits for all of it. Nothing at the end of the stream, or for a frame past the size limit.
-std::optional<Frame> read_frame(int socket);
+// Waits for all of it. Nothing at the end of the stream, or for a frame past the limit.
+std::optional<Frame> read_frame(int socket, size_t limit = max_message_size);
 // Nothing unless all `size` bytes come.
 std::optional<std::string> read_exactly(int socket, size_t size);
+
+// The names in a host range. Empty if it is bad, or too long for a step.
+Strings names_in(std::string_view node_list);
+
+// What root knows of a step, as far as the user's side needs it.
+struct Assignment {
+  uint32_t job = 0;
+  uint32_t restarts = 0;
+  // "4711.0", "4711.batch"
+  std::string name;
+  std::string node;
+  // A host range.
+  std::string node_list;
+  uint32_t nodes = 1;
+  uint32_t job_nodes = 1;
+  uint32_t tasks = 1;
+  uint32_t local_tasks = 1;
+  std::string mpi_type;
+  bool is_batch = false;
+  bool is_heterogeneous = false;
+  bool in_container = false;
+  bool has_task_prolog = false;
+  bool kills_on_bad_exit = false;
+  bool propagates_memlock = true;
+  Strings plugin_folders;
+  // The folder of the agent and the probe.
+  std::string libexec;
+  // With the user's option.
+  Policy policy;
+  // What is wrong with the policy itself. With `checks_nothing`, that is all that will be said.
+  Findings known;
+  bool checks_nothing = false;
+  // False if root could not listen for the other nodes.
+  bool can_exchange = true;
+  FC_MEMBERS(job, restarts, name, node, node_list, nodes, job_nodes, tasks, local_tasks, mpi_type,
+             is_batch, is_heterogeneous, in_container, has_task_prolog, kills_on_bad_exit,
+             propagates_memlock, plugin_folders, libexec, policy, known, checks_nothing,
+             can_exchange)
+};
+
+// Agents of one job that name the same circle hear each other, whatever their steps.
+struct Circle {
+  uint64_t key = 0;
+  std::string node_list;
+  FC_MEMBERS(key, node_list)
+};
 
 struct Outgoing {
   uint32_t ticket = 0;
   NodeSet to;
-  bool persist = false;
-  // An encoded Message, which root never opens.
+  // For how long a node that is not listening yet is tried again.
+  uint32_t milliseconds = 0;
+  // Root never opens it.
   std::string message;
-  FC_MEMBERS(ticket, to, persist, message)
+  FC_MEMBERS(ticket, to, milliseconds, message)
+};
+
+// How a send stands after one try.
+struct Delivery {
+  uint32_t ticket = 0;
+  NodeSet missed;
+  // These run the step, but no check that could hear us. They are not tried again.
+  NodeSet absent;
+  FC_MEMBERS(ticket, missed, absent)
 };
 
 struct CacheEntry {
@@ -55,27 +118,38 @@ struct CacheEntry {
   FC_MEMBERS(slot, text)
 };
 
-struct LoggedFinding {
-  FindingId id;
-  Level level = Level::note;
-  NodeSet nodes;
-  std::string message;
-  bool is_repairable = false;
-  FC_MEMBERS(id, level, nodes, message, is_repairable)
-};
-
-// Root adds who ran the step, where and when.
 struct LogEntry {
   static constexpr size_t max_size = 64 * kib;
-  static constexpr size_t max_items = 16;
-  static constexpr size_t max_text = 300;
+  StepRecord record;
+  // For each finding. Root names them, so that no node outside the step is blamed.
+  std::vector<NodeSet> blamed;
+  FC_MEMBERS(record, blamed)
+};
 
-  Outcome outcome = Outcome::ok;
-  std::string program;
-  std::vector<LoggedFinding> findings;
-  Strings repairs;
-  uint64_t microseconds = 0;
-  FC_MEMBERS(outcome, program, findings, repairs, microseconds)
+// The launch as task 0 sees it.
+struct Briefing {
+  // One command, or with --multi-prog those of this node's tasks.
+  std::vector<Strings> commands;
+  Strings environment;
+  Memlock memlock;
+  std::vector<int> task_pids;
+  // The other nodes have skipped the check.
+  bool is_alone = false;
+  double seconds_used = 0;
+  double seconds_left = 0;
+  // Why this node takes part without checking anything; empty if it checks.
+  std::string excuse;
+  FC_MEMBERS(commands, environment, memlock, task_pids, is_alone, seconds_used, seconds_left,
+             excuse)
+};
+
+// What a node's tasks do.
+struct Conclusion {
+  bool stop = false;
+  Repair repair;
+  // These could not be told what all must do, so the step cannot be allowed to go on.
+  NodeSet untold;
+  FC_MEMBERS(stop, repair, untold)
 };
 
 }  // namespace fc

@@ -4,17 +4,29 @@
 
 namespace fc {
 
-std::string to_json_line(const ProbeRequest& request) { return json_text(json_of(request)); }
-std::string to_json_line(const LiveFacts& facts) { return json_text(json_of(facts)); }
+template <class T>
+std::string to_json_line(const T& value) {
+  return json_text(json_of(value));
+}
 
-std::optional<ProbeRequest> parse_probe_request(std::string_view line) {
-  return json_as<ProbeRequest>(Json::parse(line, nullptr, false));
+template <class T>
+std::optional<T> from_json_line(std::string_view line) {
+  return json_as<T>(Json::parse(line, nullptr, false));
 }
 
 std::optional<LiveFacts> parse_live_facts(std::string_view line) {
-  // A library may print JSON of its own.
-  const Json json = Json::parse(line, nullptr, false);
-  return json.contains("is_complete") ? json_as<LiveFacts>(json) : std::nullopt;
+  return contains(line, "\"is_complete\":") ? from_json_line<LiveFacts>(line) : std::nullopt;
 }
+
+// Compiled once here, since the JSON library is slow to compile.
+#define FC_LINE(T)                             \
+  template std::string to_json_line(const T&); \
+  template std::optional<T> from_json_line(std::string_view);
+FC_LINE(ProbeRequest)
+FC_LINE(LiveFacts)
+FC_LINE(PathEnd)
+FC_LINE(PathOrder)
+FC_LINE(Arrival)
+FC_LINE(PathEvent)
 
 }  // namespace fc

@@ -1,54 +1,49 @@
 // The deciding node's part: after each round, it says what all nodes do next. It does no I/O.
 #pragma once
 
-#include <optional>
-
-#include "checks/summary.h"
-#include "findings/verdict.h"
 #include "step/repair_search.h"
+#include "step/verdict.h"
 
 namespace fc {
 
+// Starts another round with a trial, or else ends the check.
 struct Order {
-  enum class Kind : uint8_t { trial, connect, go, stop };
-  friend constexpr Kind last_value(Kind /*unused*/) { return Kind::stop; }
-
-  Kind kind = Kind::go;
+  std::optional<Trial> trial;
+  bool stop = false;
   Repair repair;
-  // The nodes that take part in the round that this order starts.
-  NodeSet nodes;
-
-  bool is_final() const { return kind == Kind::go || kind == Kind::stop; }
-  FC_MEMBERS(kind, repair, nodes)
+  // How much longer the check may take.
+  double seconds = 0;
+  FC_MEMBERS(trial, stop, repair, seconds)
 };
 
 class Decider {
  public:
   // `names` lists every node of the step, and must outlive the decider.
-  Decider(Policy policy, const Strings& names, bool has_task_prolog);
+  Decider(Policy policy, const Strings& names) : policy_(std::move(policy)), names_(names) {}
 
   // Takes the merged answers to the last order, or to the start.
   Order hear(const Summary& summary);
-  // Complete once an order is final.
+  // Complete once an order holds no trial.
   const Verdict& verdict() const { return verdict_; }
+  // The step cannot work unless every node gets the last order.
+  bool must_reach_all() const;
 
  private:
-  Order hear_first(const Summary& summary, PlacedFindings found);
-  void hear_trial(const Summary& summary, PlacedFindings found);
-  Order continue_search();
+  bool repairs() const { return search_->proven() && policy_.mode == Mode::fix; }
+  std::optional<Trial> next_trial();
+  void blame_no_node_for_the_job();
   Order conclude();
 
-  enum class Stage { first, fresh, trial, connect };
   Policy policy_;
   const Strings& names_;
-  bool has_task_prolog_;
-  Stage stage_ = Stage::first;
-  bool is_shallow_ = false;
+  std::optional<Trial> asked_;
+  NodeSet answered_;
   std::optional<RepairSearch> search_;
-  // As the step stands, as it would with the last trial, and what the connect round adds.
-  PlacedFindings unrepaired_;
+  // As the step stands, and as it would with the last repair that was tried.
+  TrialResult unrepaired_;
   PlacedFindings repaired_;
-  PlacedFindings of_paths_;
+  // The results of the trials that test the launch once its repair is settled.
+  std::map<Trial::Kind, TrialResult> tests_;
   Verdict verdict_;
 };
 

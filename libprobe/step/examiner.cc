@@ -1,8 +1,8 @@
 #include "step/examiner.h"
 
 #include "base/child.h"
-#include "checks/checks.h"
-#include "checks/traits.h"
+#include "checks/peers.h"
+#include "protocol/channel.h"
 #include "protocol/live_json.h"
 
 namespace fc {
@@ -49,7 +49,7 @@ struct Examiner::Gathered {
   ProbePlan plan;
   uint64_t key = 0;
 
-  uint32_t slot() const { return static_cast<uint32_t>((key >> 32) % CacheStore::slot_count); }
+  uint32_t slot() const { return static_cast<uint32_t>((key >> 32) % cache_slots); }
 };
 
 Summary Examiner::summary_of(Findings findings) const {
@@ -57,7 +57,7 @@ Summary Examiner::summary_of(Findings findings) const {
   summary.nodes = {given_.index};
   grade_all(findings, given_.policy);
   for (const Finding& finding : findings) summary.add(finding);
-  summary.add_trait(trait::unprobed, "yes");
+  summary.unchecked = summary.unprobed = summary.nodes;
   return summary;
 }
 
@@ -134,21 +134,23 @@ Summary Examiner::examine(const std::optional<Repair>& trial, Deadline deadline)
 
   const Policy& policy = given_.policy;
   Findings findings = run_checks(gathered->facts, policy);
-  const char* remark = nullptr;
+  NodeSet Summary::*remark = nullptr;
   if (!gathered->plan.request.empty()) {
     // Once the files show an error, the probes are better spent on its repair.
     if (!trial && has_error(findings)) {
-      remark = trait::shallow;
+      remark = &Summary::shallow;
     } else if (!trial && use_cache(*gathered, findings, deadline)) {
-      remark = trait::cached;
-    } else if (!probe(*gathered, findings, deadline)) {
-      remark = trait::unprobed;
+      remark = &Summary::cached;
+    } else if (launch.memlock.soft > std::max(given_.launch.memlock.soft, current_memlock().hard) ||
+               !probe(*gathered, findings, deadline)) {
+      // Only the plugin can lift the hard limit for a trial.
+      remark = &Summary::unprobed;
     }
   }
   if (policy.verbose) check_binding(gathered->facts, findings, deadline);
   findings.insert(findings.end(), given_.known.begin(), given_.known.end());
   Summary summary = summarise(given_.index, gathered->facts, policy, findings);
-  if (remark != nullptr) summary.add_trait(remark, "yes");
+  if (remark != nullptr) summary.*remark = summary.nodes;
   seen_.insert_or_assign(repair, std::move(gathered->facts));
   return summary;
 }

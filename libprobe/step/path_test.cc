@@ -2,9 +2,7 @@
 
 #include <set>
 
-#include "checks/checks.h"
-#include "checks/traits.h"
-#include "protocol/live_json.h"
+#include "checks/peers.h"
 
 namespace fc {
 namespace {
@@ -17,8 +15,8 @@ constexpr size_t max_targets = 16;
 
 // The paths on which one neighbour's messages have arrived.
 struct Arrivals {
-  std::set<std::string> small;
-  std::set<std::string> large;
+  std::set<uint32_t> small;
+  std::set<uint32_t> large;
   size_t needed = 1;
 
   bool is_whole() const { return small.size() >= needed && large.size() >= needed; }
@@ -32,21 +30,21 @@ PathTest::PathTest(const Examiner& examiner, const Repair& repair, Mailbox& mail
       mailbox_(mailbox),
       round_(round) {}
 
-Result<std::string> PathTest::open_endpoint(Deadline deadline) {
+Result<PathAddress> PathTest::open_endpoint(Deadline deadline) {
   if (facts_ == nullptr) return Failure{"was not started, since this node's facts are unknown"};
   const Route route = find_route(*facts_);
   ProbePlan plan = plan_probes(*facts_, given_.policy);
-  Strings command{given_.helper_path, "connect", cat(given_.index), "tcp",
-                  facts_->open_mpi.value_of({"btl_tcp_port_min_v4"}, "0")};
+  const auto port = to_number<uint16_t>(facts_->open_mpi.value_of({"btl_tcp_port_min_v4"}, "0"));
+  PathEnd end{given_.index, "tcp", port.value_or(0), plan.request};
   const bool is_known = route.network != Route::Network::unknown;
   if (is_known && (route.api == Route::Api::ucx || route.api == Route::Api::ofi)) {
-    command[3] = route.api == Route::Api::ucx ? "ucx" : "ofi";
+    end.transport = route.api == Route::Api::ucx ? "ucx" : "ofi";
     transport_ = route.api == Route::Api::ucx ? "UCX" : "libfabric";
     // By default UCX blocks in connect(), and one dead path would hold up all the others.
     plan.environment.set("UCX_TCP_CONN_NB", "y");
   } else {
     uses_every_address_ = route.api == Route::Api::sockets;
-    transport_ = uses_every_address_ || facts_->program.kind == ProgramKind::plain ? "TCP" : "TCP?";
+    is_guess_ = !uses_every_address_ && facts_->program.kind != ProgramKind::plain;
     for (const std::string& name :
          uses_every_address_ ? route.interfaces : connected_interfaces(facts_->node)) {
       const Interface* interface = facts_->node.find_interface(name);
@@ -54,56 +52,56 @@ Result<std::string> PathTest::open_endpoint(Deadline deadline) {
         own_addresses_.push_back(interface->addresses.front());
     }
   }
-  auto helper = Child::start(command, plan.environment);
+  auto helper = Child::start({given_.helper_path, "connect"}, plan.environment);
   if (!helper) return helper.failure();
   helper_.emplace(std::move(*helper));
-  helper_->write_line(to_json_line(plan.request));
+  helper_->write_line(to_json_line(end));
   for (;;) {
     const auto line = helper_->read_line(deadline);
     if (!line) return line.failure();
-    if (line->starts_with("failed ")) return Failure{*line};
-    if (!line->starts_with("address ")) continue;
-    std::string address(after(*line, " "));
-    for (const Address& own : own_addresses_) address += cat(' ', own.ip);
+    const PathEvent event = from_json_line<PathEvent>(*line).value_or(PathEvent{});
+    if (!event.failure.empty()) return Failure{event.failure};
+    if (event.address.empty()) continue;
+    PathAddress address{event.address};
+    for (const Address& own : own_addresses_) address.ips.push_back(own.ip);
     return address;
   }
 }
 
-// "NEEDED TARGET...": how many of the targets must be reached, and the targets.
-std::string PathTest::targets_for(const std::string& address) const {
-  const Strings words = split(address, " \n");
-  if (!transport_.starts_with("TCP")) return "1 " + words.front();
+PathOrder PathTest::targets_for(const PathAddress& address) const {
+  if (transport_ != "TCP") return {{address.endpoint}};
   Strings near;
   Strings routed;
-  for (size_t i = 1; i < std::min(words.size(), max_targets + 1); ++i) {
-    const uint32_t ip = to_number<uint32_t>(words[i]).value_or(0);
+  for (const uint32_t ip : address.ips) {
     const auto is_near = [&](const Address& own) { return own.same_subnet(ip); };
     // An address that this node has too would only lead back here.
-    if (std::ranges::find(own_addresses_, ip, &Address::ip) != own_addresses_.end() &&
-        words.size() > 2)
-      continue;
+    const bool is_own = std::ranges::find(own_addresses_, ip, &Address::ip) != own_addresses_.end();
+    if (is_own && address.ips.size() > 1) continue;
     (std::ranges::any_of(own_addresses_, is_near) ? near : routed)
-        .push_back(cat(format_ip(ip), ':', words.front()));
+        .push_back(cat(format_ip(ip), ':', address.endpoint));
   }
   // Open MPI stripes over every pair of interfaces that share a subnet.
-  if (uses_every_address_ && !near.empty()) return cat(near.size(), ' ', join(near, " "));
-  return cat("1 ", join(near, " "), ' ', join(routed, " "));
+  if (uses_every_address_ && !near.empty()) return {near, static_cast<uint32_t>(near.size())};
+  near.insert(near.end(), routed.begin(), routed.end());
+  return {near};
 }
 
-NodeSet PathTest::trade_addresses(const NodeSet& neighbours, const std::string& address,
+NodeSet PathTest::trade_addresses(const NodeSet& neighbours, const PathAddress& address,
                                   Deadline deadline) {
-  mailbox_.post(neighbours, {MessageKind::address, round_, 0, address}, false);
+  mailbox_.post(neighbours, {.round = round_, .address = address}, deadline);
   NodeSet heard;
   NodeSet ready;
   mailbox_.wait_until(deadline, [&] {
-    for (const Message& message : mailbox_.take(MessageKind::address, round_)) {
+    for (const Message& message :
+         mailbox_.take([](const Message& one) { return one.address.has_value(); })) {
       if (!neighbours.contains(message.from) || heard.contains(message.from)) continue;
       heard |= {message.from};
-      if (trim(message.payload).empty() || address.empty()) continue;
+      if (message.address->endpoint.empty() || address.endpoint.empty()) continue;
       ready |= {message.from};
-      helper_->write_line("send " + targets_for(message.payload));
+      const PathOrder order = targets_for(*message.address);
+      if (!order.targets.empty()) helper_->write_line(to_json_line(order));
     }
-    return heard == neighbours || address.empty();
+    return heard == neighbours || address.endpoint.empty();
   });
   if (heard != neighbours) transport_.clear();
   return ready;
@@ -113,28 +111,23 @@ std::optional<Failure> PathTest::listen(const NodeSet& peers, Seconds wait, Summ
   std::map<NodeIndex, Arrivals> arrivals;
   for (const NodeIndex peer : peers.nodes()) arrivals[peer] = {};
   const auto read_until = [&](Deadline until, const auto& is_done) -> std::optional<Failure> {
-    for (std::string text; !is_done(text);) {
-      auto line = helper_->read_line(until);
+    for (PathEvent event; !is_done(event);) {
+      const auto line = helper_->read_line(until);
       if (!line) return line.failure();
-      text = std::move(*line);
-      // "got FROM PATH NEEDED small|large"
-      const Strings words = split(text, " ");
-      if (words.size() != 5 || words[0] != "got") continue;
-      const auto from = arrivals.find(to_number<NodeIndex>(words[1]).value_or(given_.index));
-      if (from == arrivals.end()) continue;
-      from->second.needed = to_number<size_t>(words[3]).value_or(1);
-      (words[4] == "large" ? from->second.large : from->second.small).insert(words[2]);
+      event = from_json_line<PathEvent>(*line).value_or(PathEvent{});
+      if (!event.arrival || !arrivals.contains(event.arrival->from)) continue;
+      Arrivals& from = arrivals[event.arrival->from];
+      from.needed = event.arrival->needed;
+      (event.arrival->large ? from.large : from.small).insert(event.arrival->path);
     }
     return std::nullopt;
   };
-  read_until(from_now(wait), [&](const std::string&) {
+  read_until(from_now(wait), [&](const PathEvent&) {
     return std::ranges::all_of(arrivals, [](const auto& entry) { return entry.second.is_whole(); });
   });
   // Silence counts against a path only if our own end was sending and listening all along.
-  helper_->write_line("alive?");
-  if (auto failure =
-          read_until(from_now(wait / 2), [](const std::string& text) { return text == "alive"; }))
-    return failure;
+  helper_->write_line(to_json_line(PathOrder{}));
+  if (auto failure = read_until(from_now(wait / 2), std::mem_fn(&PathEvent::alive))) return failure;
   for (const auto& [from, got] : arrivals) {
     if (!got.is_whole())
       summary.lost_paths.push_back({from, given_.index, got.small.size() >= got.needed});
@@ -146,15 +139,15 @@ Summary PathTest::run(const NodeSet& neighbours, Seconds window) {
   window = std::max(window, Seconds(0));
   Summary summary;
   summary.nodes = {given_.index};
-  if (facts_ != nullptr) summary.add_trait(trait::kind, name_of(facts_->program.kind));
+  if (facts_ != nullptr) summary.add(summary.standings, standing_of(*facts_, given_.policy));
   const Deadline ready_by = from_now(window * 0.2);
   const auto address = open_endpoint(ready_by);
-  const NodeSet peers = trade_addresses(neighbours, address ? *address : "", ready_by);
+  const NodeSet peers = trade_addresses(neighbours, address ? *address : PathAddress{}, ready_by);
   const Seconds wait = std::clamp(path_deadline, window * path_share, window * 0.2);
   const auto failure = address ? listen(peers, wait, summary) : address.failure();
   if (!failure) {
-    // Empty if a neighbour was late, and so was never sent to.
-    summary.add_trait(trait::paths_tested, transport_);
+    summary.add(summary.paths_tested, transport_);
+    if (is_guess_) summary.paths_guessed = summary.nodes;
   } else if (!given_.checks_nothing) {
     summary.add(make_finding("check.not-checked", {"the paths to other nodes were"})
                     .note("the probe helper " + failure->message));

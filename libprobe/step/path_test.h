@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "base/child.h"
+#include "protocol/live_json.h"
 #include "step/examiner.h"
 #include "step/mailbox.h"
 
@@ -18,9 +19,9 @@ class PathTest {
   Summary run(const NodeSet& neighbours, Seconds window);
 
  private:
-  Result<std::string> open_endpoint(Deadline deadline);
-  NodeSet trade_addresses(const NodeSet& neighbours, const std::string& address, Deadline deadline);
-  std::string targets_for(const std::string& address) const;
+  Result<PathAddress> open_endpoint(Deadline deadline);
+  NodeSet trade_addresses(const NodeSet& neighbours, const PathAddress& address, Deadline deadline);
+  PathOrder targets_for(const PathAddress& address) const;
   std::optional<Failure> listen(const NodeSet& peers, Seconds wait, Summary& summary);
 
   const Examination& given_;
@@ -28,8 +29,10 @@ class PathTest {
   Mailbox& mailbox_;
   uint8_t round_;
   std::optional<Child> helper_;
-  // As the report names it. It ends in a question mark if it only stands in for the job's own.
-  std::string transport_;
+  // As the report names it. Empty once a neighbour was late, and so was never sent to.
+  std::string transport_ = "TCP";
+  // TCP only stands in for the job's own transport.
+  bool is_guess_ = false;
   std::vector<Address> own_addresses_;
   bool uses_every_address_ = false;
 };

@@ -3,22 +3,11 @@
 #include <fcntl.h>
 #include <sys/resource.h>
 
+#include "facts/rank.h"
 #include "protocol/live_json.h"
 
 namespace fc {
 namespace {
-
-bool may_steer_a_library(std::string_view name) {
-  // mpirun makes these up anew for each launch.
-  if (starts_with_any(name, {"I_MPI_HYDRA_", "I_MPI_INFO_", "I_MPI_MPIRUN"})) return false;
-  return starts_with_any(
-      name,
-      {"FI_",           "OFI_",          "UCX_",         "UCS_",         "UCM_",       "I_MPI_",
-       "PSM",           "HFI",           "IPATH_",       "LD_",          "GLIBC_",     "IBV_",
-       "MLX",           "RDMA",          "EFA_",         "CXI",          "SLINGSHOT_", "SYSFS_PATH",
-       "PMIX_MCA_",     "OMPI_MCA_pml",  "OMPI_MCA_btl", "OMPI_MCA_mtl", "MPIR_",      "MPICH_",
-       "CUDA_VISIBLE_", "ROCR_VISIBLE_", "ZE_"});
-}
 
 void add_node(std::string& key, const NodeFacts& node) {
   for (const Port* port : node.ports()) {
@@ -58,9 +47,7 @@ void add_files(std::string& key, const Environment& environment, const std::stri
 uint64_t cache_key(const Facts& facts, const ProbePlan& plan, const std::string& helper_path) {
   const ProbeRequest& request = plan.request;
   std::string key = to_json_line(request);
-  for (const auto& [name, value] : plan.environment.variables()) {
-    if (may_steer_a_library(name)) key += cat(name, '=', value, '\0');
-  }
+  key += variables_that_matter(plan.environment);
   for (const auto resource : {RLIMIT_NOFILE, RLIMIT_AS}) {
     rlimit limit{};
     getrlimit(resource, &limit);

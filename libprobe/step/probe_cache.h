@@ -11,9 +11,6 @@ namespace fc {
 // A user's few slots of opaque text. Whoever provides them sees to their privacy and expiry.
 class CacheStore {
  public:
-  static constexpr uint32_t slot_count = 32;
-  static constexpr size_t max_entry_size = 64 * kib;
-
   CacheStore() = default;
   CacheStore(const CacheStore&) = delete;
   CacheStore& operator=(const CacheStore&) = delete;

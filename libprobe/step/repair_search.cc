@@ -1,6 +1,8 @@
 #include "step/repair_search.h"
 
-#include "step/judge.h"
+#include <utility>
+
+#include "checks/peers.h"
 
 namespace fc {
 namespace {
@@ -13,9 +15,12 @@ bool holds(const PlacedFindings& findings, FindingId id) {
 
 }  // namespace
 
-RepairSearch::RepairSearch(const PlacedFindings& found, bool variables_allowed)
-    : first_found_(found), variables_allowed_(variables_allowed) {
-  is_over_ = !take_on(found);
+RepairSearch::RepairSearch(const TrialResult& first, bool variables_allowed, bool tcp_allowed)
+    : first_found_(first.findings),
+      variables_allowed_(variables_allowed),
+      tcp_allowed_(tcp_allowed),
+      uncovers_(first.is_shallow) {
+  is_over_ = !take_on(first_found_);
 }
 
 bool RepairSearch::take_on(const PlacedFindings& found) {
@@ -55,17 +60,15 @@ Repair RepairSearch::plan() const {
   return plan;
 }
 
-std::optional<Repair> RepairSearch::next_trial() {
+std::optional<Repair> RepairSearch::next_repair() {
   if (is_over_ || trials_ == max_trials || plan().empty()) return std::nullopt;
   ++trials_;
   return plan();
 }
 
-void RepairSearch::learn(const PlacedFindings& found, const Summary& summary, const Policy& policy,
-                         bool uncovers) {
-  const bool is_too_slow =
-      !summary.nodes_with(trait::network, "tcp").empty() && !policy.allows_tcp();
-  const bool is_unprobed = !summary.nodes_with(trait::unprobed).empty();
+void RepairSearch::learn(const TrialResult& result) {
+  const PlacedFindings& found = result.findings;
+  const bool uncovers = std::exchange(uncovers_, false);
   bool all_cleared = true;
   size_t oldest_rejected = max_trials;
   for (Attempt& attempt : attempts_) {
@@ -77,9 +80,9 @@ void RepairSearch::learn(const PlacedFindings& found, const Summary& summary, co
     } else if (const PlacedFinding* harm = harm_done_by(attempt, found)) {
       attempt.objection = candidate.name() + " was tried, and only leads to another error";
       harms_ = {*harm};
-    } else if (is_unprobed && (attempt.finding().from_probe || candidate.may_leave_rdma)) {
+    } else if (result.is_unprobed && (attempt.finding().from_probe || candidate.may_leave_rdma)) {
       attempt.objection = candidate.name() + " could not be tested";
-    } else if (candidate.may_leave_rdma && is_too_slow) {
+    } else if (candidate.may_leave_rdma && result.on_tcp && !tcp_allowed_) {
       attempt.objection = candidate.why_it_needs_fallback();
     }
     attempt.is_cleared = attempt.objection.empty();
@@ -123,10 +126,10 @@ Repair RepairSearch::cure_of(const Attempt& attempt) const {
   return cure;
 }
 
-PlacedFindings RepairSearch::annotate(PlacedFindings found) const {
-  const PlacedFindings first = found;
+PlacedFindings RepairSearch::annotate() const {
+  PlacedFindings found = first_found_;
   std::ranges::copy_if(uncovered_, std::back_inserter(found),
-                       [&](const PlacedFinding& p) { return !holds(first, id_of(p)); });
+                       [&](const PlacedFinding& p) { return !holds(first_found_, id_of(p)); });
   if (!proven_) found.insert(found.end(), harms_.begin(), harms_.end());
   // An attempt on a finding that is not shown mends what another repair broke, so it belongs to it.
   Repair unseen;

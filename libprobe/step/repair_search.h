@@ -4,30 +4,52 @@
 #include <optional>
 #include <vector>
 
-#include "checks/summary.h"
-#include "policy/policy.h"
+#include "findings/finding.h"
 
 namespace fc {
+
+// One experiment on a launch. Decider::next_trial chooses them, and Rounds::perform carries them
+// out.
+struct Trial {
+  enum class Kind : uint8_t { examine, connect };
+  friend constexpr Kind last_value(Kind /*unused*/) { return Kind::connect; }
+  friend std::string_view name_of(Kind one) {
+    return std::array{"examine", "connect"}.at(static_cast<size_t>(one));
+  }
+
+  Kind kind = Kind::examine;
+  Repair repair;
+  NodeSet nodes;
+  FC_MEMBERS(kind, repair, nodes)
+};
+
+// What a trial of any kind shows. It has passed if there is no error.
+struct TrialResult {
+  PlacedFindings findings;
+  // Each is true if it holds on some node: the job would use TCP; the probe failed; it was left
+  // out.
+  bool on_tcp = false;
+  bool is_unprobed = false;
+  bool is_shallow = false;
+};
 
 class RepairSearch {
  public:
   static constexpr size_t max_trials = 3;
 
   // With `variables_allowed` false, only what each node can do by itself is tried.
-  RepairSearch(const PlacedFindings& found, bool variables_allowed);
+  RepairSearch(const TrialResult& first, bool variables_allowed, bool tcp_allowed);
 
   // What to try next; nothing once the search is over.
-  std::optional<Repair> next_trial();
-  // What the nodes found with that trial applied. `uncovers` says that its probes went deeper than
-  // any before, so that its new findings were there all along.
-  void learn(const PlacedFindings& found, const Summary& summary, const Policy& policy,
-             bool uncovers);
+  std::optional<Repair> next_repair();
+  // What the nodes found with that repair applied.
+  void learn(const TrialResult& result);
   void give_up() { is_over_ = true; }
 
   // The trial after which no error was left.
   const std::optional<Repair>& proven() const { return proven_; }
-  // `found` with the cures that worked, and with the errors that trials uncovered.
-  PlacedFindings annotate(PlacedFindings found) const;
+  // The first findings with the cures that worked, and with the errors that trials uncovered.
+  PlacedFindings annotate() const;
   // The findings that the proven repair cures.
   PlacedFindings cured() const;
 
@@ -58,6 +80,9 @@ class RepairSearch {
   // What the last harmful candidate led to.
   PlacedFindings harms_;
   bool variables_allowed_;
+  bool tcp_allowed_;
+  // The next trial probes deeper than any before, so its new findings were there all along.
+  bool uncovers_;
   size_t trials_ = 0;
   bool is_over_ = false;
   std::optional<Repair> proven_;

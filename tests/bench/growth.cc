@@ -4,9 +4,9 @@
 
 #include "base/child.h"
 #include "base/wire.h"
-#include "checks/summary.h"
 #include "cpu_time.h"
 #include "policy/site_policy.h"
+#include "step/mailbox.h"
 
 namespace fc {
 namespace {
@@ -41,12 +41,13 @@ Work hosts(size_t count) {
 Work scattered_nodes(size_t count) {
   Summary summary;
   for (NodeIndex i = 0; i < count; ++i) summary.nodes.append({2 * i, 2 * i + 1});
-  for (const char* name : {trait::kind, trait::family, trait::provider})
-    summary.add_trait(name, "x");
-  return [summary, bytes = encode(summary)] {
+  summary.add(summary.kinds, ProgramKind::mpi);
+  summary.add(summary.families, MpiFamily::intel);
+  summary.add(summary.providers, "x");
+  return [summary, bytes = pack({.summary = summary})] {
     Summary merged = summary;
-    merged.merge(decode<Summary>(bytes).value_or(Summary{}));
-    return encode(merged).size();
+    merged.merge(unpack(bytes).value().summary.value());
+    return pack({.summary = merged}).size();
   };
 }
 

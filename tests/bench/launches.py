@@ -73,16 +73,19 @@ def show(name: str, figure: str) -> None:
 
 
 def compare(rounds: int, baseline: Launch, others: dict[str, Launch]) -> None:
-    """Medians of rounds that each run every launch once, in a random order."""
+    """Means of rounds that each run every launch once, in a random order.
+
+    On some machines a launch's time moves in steps of 50 ms, which makes medians jump.
+    """
     times = defaultdict(list)
     launches = [baseline, *others.values()]
     for _ in range(rounds + 1):
         for launch in random.sample(launches, len(launches)):
             times[launch].append(launch.run()[0])
-    medians = {launch: statistics.median(times[launch][1:]) for launch in launches}
+    means = {launch: statistics.mean(times[launch][1:]) for launch in launches}
     for name, launch in others.items():
-        ratio = medians[launch] / medians[baseline]
-        show(name, f"{ratio:5.2f} times {medians[baseline] * 1000:.0f} ms, {rounds} rounds")
+        ratio = means[launch] / means[baseline]
+        show(name, f"{ratio:5.2f} times {means[baseline] * 1000:.0f} ms, {rounds} rounds")
 
 
 def rings() -> dict[str, str]:

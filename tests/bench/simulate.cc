@@ -3,13 +3,10 @@
 #include <functional>
 
 #include "../unit/machines.h"
-#include "base/wire.h"
-#include "checks/checks.h"
-#include "checks/traits.h"
+#include "checks/peers.h"
 #include "cpu_time.h"
 #include "findings/report.h"
-#include "step/decider.h"
-#include "step/tree.h"
+#include "step/mailbox.h"
 
 namespace fc {
 namespace {
@@ -70,18 +67,18 @@ void simulate(const Scenario& scenario, const Strings& names) {
     ready[node] += milliseconds_of([&] {
       Summary summary = examine(scenario, node, policy);
       for (const std::string& bytes : inboxes[node]) {
-        summary.merge(decode<Summary>(bytes).value_or(Summary{}));
+        summary.merge(unpack(bytes).value().summary.value());
       }
       if (node != tree.root()) {
         summary.trim();
-        message = encode(summary);
+        message = pack({.summary = std::move(summary)});
         return;
       }
-      Decider decider(policy, names, false);
+      Decider decider(policy, names);
       Order order = decider.hear(summary);
       // No trial changes these nodes.
-      while (!order.is_final()) order = decider.hear(summary);
-      message = encode(order);
+      while (order.trial) order = decider.hear(summary);
+      message = pack({.order = order});
       report = render_findings(decider.verdict().findings, names, {});
     });
     largest = std::max(largest, message.size());

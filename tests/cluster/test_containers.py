@@ -37,8 +37,10 @@ def test_a_container_that_hides_the_helper_still_runs(cluster: Cluster, ours_fir
     load_container_plugin(cluster, ours_first)
     cluster.policy("Mode=fix")
     container = f"--container-image=app --container-mounts=$HOME:{paths.helper().parent}"
-    launch = cluster.run(f"srun -N2 --mpi=pmi2 {container} $BIN/mpich").ran()
-    assert launch.findings in ([], ["warning[check.not-checked]"])
+    cluster.run(f"srun -N2 --mpi=pmi2 {container} $BIN/mpich").ran().silently()
+    # The agent still starts there, and answers for its node.
+    launch = cluster.run(f"srun -N2 --mpi=pmi2 --fabric-check {container} $BIN/mpich").ran()
+    assert "checked: 2 nodes" in launch.report
 
 
 @both_orders

@@ -145,5 +145,20 @@ def test_a_job_hears_of_every_stop(cluster: Cluster) -> None:
 def test_a_log_that_cannot_be_written_fails_nothing(cluster: Cluster, folder: str) -> None:
     fill_disk(cluster, "n1", "/tmp/full")
     cluster.policy(f"Mode=fix LogFile={folder}/log")
-    cluster.run(f"srun -N2 {MPICH}").ran().silently()
+    healthy = cluster.run(f"srun -N2 {MPICH}").ran().silently()
+    assert healthy.stderr == ""
     cluster.run(f"srun -N2 {SINGLETONS}").stopped("pmi.no-server")
+    cluster.wait_until_quiet()
+    told = f"fabric-check: failure[log]: cannot write LogFile {folder}/log"
+    assert (cluster.folder / "log/n1.log").read_text().count(told) == 2
+
+
+def test_a_stuck_syslog_does_not_hold_a_step(cluster: Cluster, syslog: socket.socket) -> None:
+    log_with(cluster, "Mode=fix")
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as filler, suppress(BlockingIOError):
+        while True:
+            filler.sendto(b"unread", socket.MSG_DONTWAIT, syslog.getsockname())
+    cluster.run(f"srun -N2 {SCRIPT}").started().silently()
+    # The file is written after syslog, and only if that has given way.
+    assert len(entries(cluster)) == 1
+    assert "failure[log]: syslog" in (cluster.folder / "log/n1.log").read_text()

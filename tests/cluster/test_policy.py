@@ -121,3 +121,12 @@ def test_the_default_policy_file_need_not_exist(cluster: Cluster) -> None:
     cluster.plugstack(cluster.plugin_line(""))
     cluster.policy_file.unlink()
     cluster.run(DOOMED).ran_alone().silently()
+
+
+@pytest.mark.parametrize("disable", ["no", "yes"])
+def test_the_off_switch_reaches_srun(cluster: Cluster, disable: str) -> None:
+    cluster.policy(f"Mode=fix Disable={disable}")
+    # Under Open MPI's mpirun, srun copies the report to its parent's stderr.
+    helper = cluster.site_file("orted", "#!/bin/sh\necho 'fabric-check: from the step' >&2\n")
+    launch = cluster.run(f"srun -N1 {helper} 2>/dev/null; true")
+    assert ("from the step" in launch.stderr) == (disable == "no")

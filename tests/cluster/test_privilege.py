@@ -11,7 +11,7 @@ from .harness import paths
 from .harness.commands import MPICH, SCRIPT, SINGLETONS
 from .harness.faults import replace_helper
 from .harness.hardware import INFINIBAND, Adapters
-from .harness.lab import STATE_FOLDER, USER_ID, Cluster
+from .harness.lab import SPOOL, STATE_FOLDER, USER_ID, Cluster
 from .harness.standins import shared_object
 
 
@@ -41,6 +41,28 @@ def test_the_helper_has_no_privilege_and_none_of_the_steps_descriptors(cluster: 
     descriptors = (cluster.home / "fds").read_text()
     assert str(cluster.folder / "log") not in descriptors
     assert "/var/spool" not in descriptors
+
+
+def test_the_agent_has_none_of_roots_descriptors(cluster: Cluster) -> None:
+    cluster.policy("Mode=fix")
+    listing = f"readlink /proc/$PPID/exe /proc/$PPID/fd/[0-3] >{cluster.home}/agent"
+    sockets = f"ls -l /proc/$PPID/fd | grep -c socket: >{cluster.home}/sockets"
+    replace_helper(cluster, "n1", f"{listing}; {sockets}; real_helper")
+    cluster.run(f"srun -N2 {MPICH}").ran()
+    program, *descriptors = (cluster.home / "agent").read_text().split()
+    assert program.endswith("/fabric-check-agent")
+    # Its task twice, the task's stderr, its relay; and one more socket, to the helper.
+    assert [name.split(":")[0] for name in descriptors] == ["socket", "socket", "pipe", "socket"]
+    assert int((cluster.home / "sockets").read_text()) <= 5
+
+
+def test_only_the_steps_user_can_reach_its_relay(cluster: Cluster) -> None:
+    cluster.policy("Mode=fix")
+    connect = "import socket, sys; socket.socket(socket.AF_UNIX).connect(sys.argv[1])"
+    path = f"{SPOOL}/fabric-check-relay.$SLURM_JOB_ID.0"
+    script = f'stat -c "%u %a" {path} && /usr/bin/python3 -c "{connect}" {path}'
+    launch = cluster.run(f"srun -N1 bash -c '{script}'")
+    assert (launch.status, launch.stdout.split()) == (0, [str(USER_ID), "600"])
 
 
 def test_root_runs_and_writes_nothing_where_the_jobs_variables_point(
@@ -75,8 +97,11 @@ def test_a_damaged_program_is_left_to_the_kernel(cluster: Cluster) -> None:
     program = (paths.STACKS / "bin/mpich").read_bytes()
     # The ELF header stays, and every table that it points to is nonsense.
     cluster.site_file("damaged", "").write_bytes(program[:64] + b"\xff" * len(program))
-    launch = cluster.run(f"srun -N2 --fabric-check=program:{cluster.site}/damaged {SCRIPT}")
-    assert not any(finding.startswith("error") for finding in launch.started().findings)
+    unchecked = cluster.run(f"srun -N2 --fabric-check=off {cluster.site}/damaged")
+    launch = cluster.run(f"srun -N2 --fabric-check {cluster.site}/damaged")
+    assert launch.status == unchecked.status != 0
+    # Only a reader that has survived the file can say this.
+    assert (launch.findings, launch.report.count("2 nodes")) == ([], 1)
 
 
 def test_a_huge_environment_and_command_line_are_still_checked(cluster: Cluster) -> None:
@@ -103,7 +128,8 @@ def test_users_cannot_reach_the_cache(cluster: Cluster) -> None:
     cluster.wait_until_quiet()
     assert cluster.root(f"find {STATE_FOLDER} -type f", "n1") != ""
     launch = cluster.run(f"srun -w n1 find {STATE_FOLDER} -writable -o -type f -readable")
-    assert launch.stdout == ""
+    assert (launch.status, launch.stdout) == (1, "")
+    assert f"{STATE_FOLDER}’: Permission denied" in launch.stderr
 
 
 WEAKENINGS = {

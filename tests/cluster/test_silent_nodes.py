@@ -15,7 +15,8 @@ POLICY = "Mode=fix Timeout=3"
 
 @pytest.mark.parametrize("node", ["n1", "n3"])
 def test_a_node_without_the_plugin_is_reported_once(cluster: Cluster, node: str) -> None:
-    cluster.policy(POLICY)
+    # Waiting for that node would outlast the test's patience.
+    cluster.policy("Mode=fix Timeout=600")
     remove_plugin(cluster, node)
     cluster.run(f"srun -N3 {MPICH}").ran(3).reported_only(NOT_COMPARED, on=node)
 
@@ -43,6 +44,7 @@ def test_a_stop_kills_the_rank_that_could_not_be_told(cluster: Cluster, adapters
     cluster.policy(f"{POLICY} {INFINIBAND}")
     remove_plugin(cluster, "n3")
     launch = cluster.run(f"srun -N3 {MPICH}").reported("error[port.down]", on="n2")
+    assert "is killed" in launch.report
     assert launch.status != 0
     assert launch.tasks_started <= 1
 
@@ -62,4 +64,4 @@ def test_a_slurmd_that_dies_in_mid_exchange_hangs_nobody(
     gate.open()
     wait_for(lambda: srun.output().count("task started") == 3, "all tasks", cluster.patience)
     cluster.alter(node, "slurmd")
-    assert cluster.finish(srun).started(3).findings in ([], [NOT_COMPARED])
+    cluster.finish(srun).started(3).reported_only(NOT_COMPARED)

@@ -197,3 +197,14 @@ def test_exec_inherits_the_option_of_sbatch(site: Site, mpich: Path) -> None:
 def test_a_program_that_cannot_run_has_the_shells_status(site: Site) -> None:
     assert site.run("exec", "--", "./absent").status == 127
     assert site.run("exec", "--", site.write("text", "")).status == 126
+
+
+def test_check_knows_how_far_the_plugin_may_raise_memlock(site: Site, intel: Path) -> None:
+    policy = "Depth=static Skip=ofi,port,topology Fabric=rdma MinMemlock=1T"
+    limited = ["prlimit", "--memlock=65536:65536", str(site.command), "check", "--mpi=pmi2"]
+    for more, is_repairable in (("", False), ("MaxMemlock=unlimited", True)):
+        site.policy(f"{policy} {more}")
+        command = [*limited, "--", str(intel)]
+        answer = subprocess.run(command, env=site.environment, capture_output=True, text=True)
+        assert "error[memlock.low]" in answer.stdout
+        assert ("tested" in answer.stdout) == is_repairable

@@ -1,32 +1,19 @@
-#include "protocol/exchange.h"
-
-#include "base/wire.h"
-#include "step/decider.h"
-#include "step/participant.h"
+#include "step/mailbox.h"
 #include "targets.h"
 
 namespace fc::fuzz {
 namespace {
 
-template <class T>
-std::optional<T> decode_stably(std::string_view bytes) {
-  auto value = decode<T>(bytes);
-  if (!value) return value;
-  const auto again = decode<T>(encode(*value));
-  require(again && encode(*again) == encode(*value), "what was decoded survives the wire");
-  return value;
-}
-
 // Every round gets the same answer, so no repair helps, and the decider must still come to an end.
 void decide(const Summary& summary) {
   static const Strings names{"n1", "n2", "n3", "n4", "n5", "n6", "n7", "n8"};
-  // As in Participant::collect.
+  // As in the rounds.
   if (!(summary.nodes - NodeSet::first_n(names.size())).empty()) return;
   Summary merged{.nodes = {0}};
   merged.merge(summary);
   merged.trim();
-  Decider decider({.mode = Mode::fix, .depth = Depth::connect}, names, false);
-  for (size_t round = 0; !decider.hear(merged).is_final(); ++round) {
+  Decider decider({.mode = Mode::fix, .depth = Depth::connect}, names);
+  for (size_t round = 0; decider.hear(merged).trial; ++round) {
     require(round < RepairSearch::max_trials + 2, "the rounds end");
   }
   require_clean_report(decider.verdict().findings, names);
@@ -34,13 +21,12 @@ void decide(const Summary& summary) {
 
 }  // namespace
 
-// The input is tried as each kind of message and payload.
 void exchange(std::string_view input) {
-  decode_stably<Message>(input);
-  decode_stably<Delivery>(input);
-  decode_stably<Order>(input);
-  decode_stably<Conclusion>(input);
-  if (const auto summary = decode_stably<Summary>(input)) decide(*summary);
+  const auto message = unpack(input);
+  if (!message) return;
+  const auto again = unpack(pack(*message));
+  require(again && pack(*again) == pack(*message), "what was decoded survives the wire");
+  if (message->summary) decide(*message->summary);
 }
 
 }  // namespace fc::fuzz

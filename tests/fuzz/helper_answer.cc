@@ -9,7 +9,8 @@ namespace fc::fuzz {
 
 // The helper runs the job's own libraries, so it may answer anything.
 void helper_answer(std::string_view input) {
-  parse_probe_request(input);
+  from_json_line<PathEnd>(input);
+  from_json_line<PathEvent>(input);
   open_cache_entry(std::string(input), 0);
   const auto live = parse_live_facts(input);
   if (!live) return;

@@ -34,10 +34,10 @@ using Target = void (*)(std::string_view);
 
 Target chosen_target() {
   const std::map<std::string, Target> targets{
-      {"capture", capture},     {"diagnose", diagnosis},   {"elf", elf},
-      {"exchange", exchange},   {"helper", helper_answer}, {"host-range", host_range},
-      {"job-files", job_files}, {"log", step_log},         {"policy", policy},
-      {"sysfs", sysfs}};
+      {"capture", capture},       {"diagnose", diagnosis},  {"elf", elf},
+      {"exchange", exchange},     {"relay", relay},         {"helper", helper_answer},
+      {"host-range", host_range}, {"job-files", job_files}, {"log", step_log},
+      {"policy", policy},         {"sysfs", sysfs}};
   const char* name = std::getenv("FUZZ_TARGET");
   require(name != nullptr && targets.contains(name), "FUZZ_TARGET names a target");
   return targets.at(name);

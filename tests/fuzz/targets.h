@@ -13,6 +13,7 @@ void capture(std::string_view input);
 void diagnosis(std::string_view input);
 void elf(std::string_view input);
 void exchange(std::string_view input);
+void relay(std::string_view input);
 void helper_answer(std::string_view input);
 void host_range(std::string_view input);
 void job_files(std::string_view input);

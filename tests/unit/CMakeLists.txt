@@ -1,17 +1,24 @@
 find_package(GTest 1.11 REQUIRED)
 add_subdirectory(stand_ins)
 
+# Every function of root's, kept whether it is called or not, and the libraries that its target names.
+add_library(root_alone MODULE $<TARGET_OBJECTS:fc_stepd>)
+target_link_libraries(root_alone PRIVATE fc_stepd)
+target_link_options(root_alone PRIVATE LINKER:--no-gc-sections)
+
 file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS *_test.cc)
 add_executable(unit_tests ${unit_sources})
 target_include_directories(unit_tests PRIVATE .)
 get_property(folders GLOBAL PROPERTY fabric_check_folders)
-target_link_libraries(unit_tests PRIVATE ${folders} GTest::gmock GTest::gtest_main)
+target_link_libraries(unit_tests PRIVATE ${folders} fc_stepd GTest::gmock GTest::gtest_main)
 # GoogleTest's headers take longer to compile than any file here, and optimising would triple that.
 set_target_properties(unit_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_compile_options(unit_tests PRIVATE -O0 -U_FORTIFY_SOURCE
                        $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 target_compile_definitions(unit_tests PRIVATE
   STAND_INS="${CMAKE_CURRENT_BINARY_DIR}/stand_ins/files"
+  ROOT_ALONE="$<TARGET_FILE:root_alone>" AGENT="$<TARGET_FILE:fabric-check-agent>"
+  FUZZ_CORPUS="${PROJECT_SOURCE_DIR}/tests/fuzz/corpus"
   EXAMPLE_CONFIGURATION="${PROJECT_SOURCE_DIR}/etc")
-add_dependencies(unit_tests stand_ins)
+add_dependencies(unit_tests stand_ins root_alone fabric-check-agent)
 add_test(NAME unit COMMAND unit_tests)

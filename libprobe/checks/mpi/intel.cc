@@ -61,7 +61,7 @@ Route intel_route(const Facts& facts) {
   Route route = route_of_probes(facts);
   if (!route.is_tcp() || route.on_ucx) return route;
   if (!facts.variable(provider_variable).empty()) route.tcp_by_choice = true;
-  if (is_tcp_provider(route.provider)) route.interface_control = "FI_TCP_IFACE=";
+  if (is_tcp_provider(route.provider)) route.interface_control = {{"FI_TCP_IFACE", {}}};
   return route;
 }
 

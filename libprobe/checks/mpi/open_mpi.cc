@@ -183,8 +183,9 @@ Route route_of_ob1(const Facts& facts) {
   // A list of subnets that matches nothing is ignored.
   if (route.interfaces.empty()) route.interfaces = tcp_interfaces(facts, excluded, true);
   route.possible_interfaces = route.interfaces;
-  route.interface_control =
-      cat("OMPI_MCA_btl_tcp_if_", included.empty() ? "exclude=" + excluded : "include=");
+  route.interface_control = included.empty()
+                                ? VariableChanges{{"OMPI_MCA_btl_tcp_if_exclude", excluded}}
+                                : VariableChanges{{"OMPI_MCA_btl_tcp_if_include", {}}};
   // A distribution's defaults are nobody's choice.
   const McaParameter btl = open_mpi.parameter("btl");
   const bool is_users = btl.file.empty() || btl.file.starts_with(cat(facts.variable("HOME"), "/."));

@@ -8,9 +8,9 @@ using Deciding = ManyNodes;
 TEST_F(Deciding, AHealthyStepGoesAfterOneRound) {
   const Verdict verdict = decide("Mode=fix");
   EXPECT_EQ(summed_up(verdict), "ok");
-  EXPECT_THAT(verdict.description, StartsWith("Intel MPI 2021.17, --mpi=pmi2, TCP"));
+  EXPECT_THAT(describe(verdict), StartsWith("Intel MPI 2021.17, --mpi=pmi2, TCP"));
   ASSERT_EQ(orders.size(), 1);
-  EXPECT_EQ(orders[0].kind, Order::Kind::go);
+  EXPECT_FALSE(orders[0].trial || orders[0].stop);
 }
 
 TEST_F(Deciding, EveryModeProvesTheRepairAndOnlyFixAppliesIt) {
@@ -23,7 +23,7 @@ TEST_F(Deciding, EveryModeProvesTheRepairAndOnlyFixAppliesIt) {
     EXPECT_EQ(verdict.outcome, expected) << mode;
     EXPECT_EQ(verdict.findings.at(0).cure.value().commands(), "export I_MPI_FABRICS=shm:ofi");
     EXPECT_EQ(orders.back().repair.empty(), mode != "fix") << mode;
-    EXPECT_EQ(orders.back().kind == Order::Kind::stop, mode == "enforce") << mode;
+    EXPECT_EQ(orders.back().stop, mode == "enforce") << mode;
   }
 }
 
@@ -33,7 +33,7 @@ TEST_F(Deciding, AnErrorWithNoRepairStopsOnlyUnderEnforceAndFix) {
   EXPECT_EQ(outcome("Mode=fix Fabric=infiniband"), "stopped error[port.down] n3");
   EXPECT_EQ(outcome("Mode=enforce Fabric=infiniband"), "stopped error[port.down] n3");
   EXPECT_EQ(outcome("Mode=warn Fabric=infiniband"), "would-stop error[port.down] n3");
-  EXPECT_EQ(orders.back().kind, Order::Kind::go);
+  EXPECT_FALSE(orders.back().stop);
 }
 
 TEST_F(Deciding, NothingIsRepairedInAStepThatIsStoppedAnyway) {
@@ -82,20 +82,18 @@ TEST_F(Deciding, ANodeThatFallsSilentInATrialLeavesTheRepairUnproven) {
 TEST_F(Deciding, ADifferenceAmongCachedFactsIsProbedAfreshBeforeAnythingIsStopped) {
   nodes[1].live.ofi->provider = "sockets";
   after_round = [&](Summary& summary) {
-    if (orders.empty()) summary.add_trait(trait::cached, "yes");
+    if (orders.empty()) summary.cached = summary.nodes;
     nodes[1].live.ofi->provider = "tcp";
   };
   EXPECT_EQ(outcome("Mode=enforce"), "ok");
   ASSERT_EQ(orders.size(), 2);
-  EXPECT_TRUE(orders[0].kind == Order::Kind::trial && orders[0].repair.empty());
+  EXPECT_TRUE(orders[0].trial && orders[0].trial->repair.empty());
 }
 
-TEST_F(Deciding, AProgramThatNoNodeHasIsLeftToSlurm) {
+TEST_F(Deciding, AProgramThatOneNodeLacksStopsTheStep) {
   const Program missing{ProgramKind::missing, {.arguments = {"./app"}}};
   nodes[2].program = missing;
   EXPECT_EQ(outcome("Mode=fix"), "stopped error[mpi.missing-program] n3");
-  for (Facts& facts : nodes) facts.program = missing;
-  EXPECT_EQ(outcome("Mode=fix"), "ok");
 }
 
 TEST_F(Deciding, RanksBesidePlainTasksMayBeMeantToRunAlone) {
@@ -106,7 +104,7 @@ TEST_F(Deciding, RanksBesidePlainTasksMayBeMeantToRunAlone) {
 }
 
 TEST_F(Deciding, TheFirstNodesModeHoldsAndADifferenceIsNoted) {
-  after_round = [](Summary& summary) { summary.traits[trait::mode]["log"] = {3}; };
+  after_round = [](Summary& summary) { summary.modes[Mode::log] = {3}; };
   EXPECT_EQ(outcome("Mode=fix"), "ok note[check.policy-differs]");
 }
 
@@ -114,8 +112,8 @@ TEST_F(Deciding, PathsAreTestedWithTheRepairInPlace) {
   set("I_MPI_FABRICS", "shm");
   EXPECT_EQ(outcome("Mode=fix Depth=connect"), "fixed fixed[mpi.shm-only] n[1-4]");
   ASSERT_EQ(orders.size(), 3);
-  EXPECT_EQ(orders[1].kind, Order::Kind::connect);
-  EXPECT_EQ(orders[1].repair.commands(), "export I_MPI_FABRICS=shm:ofi");
+  EXPECT_EQ(orders[1].trial.value().kind, Trial::Kind::connect);
+  EXPECT_EQ(orders[1].trial.value().repair.commands(), "export I_MPI_FABRICS=shm:ofi");
 }
 
 TEST_F(Deciding, PathsAreNotTestedForAStepThatCannotRun) {

@@ -1,8 +1,9 @@
 #include <set>
 
+#include "facts/rank.h"
 #include "machines.h"
 #include "protocol/live_json.h"
-#include "step/alone.h"
+#include "step/rounds.h"
 #include "step/stand_in_launch.h"
 
 namespace fc {
@@ -43,7 +44,7 @@ class Examining : public testing::Test {
     }
     return join(parts, "\n");
   }
-  bool is_cached() const { return !examine().nodes_with(trait::cached).empty(); }
+  bool is_cached() const { return !examine().cached.empty(); }
 
   Scratch scratch;
   const std::string library = scratch.write("libfabric.so.1", "one build");
@@ -55,7 +56,7 @@ class Examining : public testing::Test {
 TEST_F(Examining, AHealthyAnswerIsProbedOnce) {
   EXPECT_FALSE(is_cached());
   EXPECT_TRUE(is_cached());
-  EXPECT_TRUE(examine().values(trait::provider).contains("tcp"));
+  EXPECT_TRUE(examine().providers.contains("tcp"));
   EXPECT_EQ(helper_runs(), 1);
 }
 
@@ -83,6 +84,16 @@ TEST_F(Examining, AChangedLibraryVariableOrLimitIsProbedAfresh) {
   EXPECT_TRUE(is_cached());
   replace_file(library, "another build");
   EXPECT_FALSE(is_cached());
+}
+
+TEST_F(Examining, WhatChangesTheCachesKeyAlsoSetsRanksApart) {
+  for (const char* variable : {"MPI_UCX_TLS", "OMPI_MCA_pml", "CUDA_VISIBLE_DEVICES"}) {
+    Launch other = given.launch;
+    other.environment.set(variable, "self");
+    EXPECT_NE(situation_of(other, {}), situation_of(given.launch, {})) << variable;
+    EXPECT_NE(cache_key({}, {{}, other.environment}, ""),
+              cache_key({}, {{}, given.launch.environment}, ""));
+  }
 }
 
 TEST_F(Examining, AChangedPortOrInterfaceHasAnotherKey) {

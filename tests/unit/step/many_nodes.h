@@ -3,8 +3,7 @@
 
 #include <functional>
 
-#include "checks/checks.h"
-#include "checks/traits.h"
+#include "checks/peers.h"
 #include "fixtures.h"
 #include "machines.h"
 #include "step/decider.h"
@@ -40,6 +39,7 @@ class ManyNodes : public testing::Test {
     Facts facts = nodes.at(node);
     facts.program.command.environment.apply(repair.variables);
     if (repair.raise_memlock) facts.launch.memlock.soft = facts.launch.memlock.ceiling;
+    facts.launch.has_task_prolog = facts.launch.has_task_prolog || has_task_prolog;
     if (probe) probe(node, facts);
     return summarise(node, facts, policy, run_checks(facts, policy));
   }
@@ -47,22 +47,21 @@ class ManyNodes : public testing::Test {
   // Plays all rounds, and keeps each order in `orders`.
   Verdict decide(std::string_view policy_text) {
     const Policy policy = policy_of(policy_text);
-    Decider decider(policy, names, has_task_prolog);
+    Decider decider(policy, names);
     orders.clear();
-    Order order{Order::Kind::trial, {}, NodeSet::first_n(names.size())};
-    while (!order.is_final()) {
+    Order order{Trial{.nodes = NodeSet::first_n(names.size())}};
+    while (const auto trial = order.trial) {
       Summary all;
-      for (const NodeIndex node : (order.nodes - silent).nodes()) {
+      for (const NodeIndex node : (trial->nodes - silent).nodes()) {
         Summary one{.nodes = {node}};
-        if (order.kind == Order::Kind::connect) {
-          one.add_trait(trait::kind, "mpi");
-          one.add_trait(trait::paths_tested, "TCP");
+        if (trial->kind == Trial::Kind::connect) {
+          one.add(one.paths_tested, "TCP");
         } else {
-          one = examine(node, order.repair, policy);
+          one = examine(node, trial->repair, policy);
         }
         all.merge(one);
       }
-      if (order.kind == Order::Kind::connect) all.lost_paths = lost_paths;
+      if (trial->kind == Trial::Kind::connect) all.lost_paths = lost_paths;
       if (after_round) after_round(all);
       order = decider.hear(all);
       orders.push_back(order);

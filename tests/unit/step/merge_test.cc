@@ -3,8 +3,7 @@
 
 #include "base/wire.h"
 #include "findings/report.h"
-#include "protocol/exchange.h"
-#include "step/judge.h"
+#include "step/mailbox.h"
 #include "step/many_nodes.h"
 
 namespace fc {
@@ -47,7 +46,7 @@ class Merging : public ManyNodes {
   Summary merge_at_random(std::vector<Summary> parts) {
     while (parts.size() > 1) {
       std::swap(parts.back(), parts[random() % parts.size()]);
-      const Summary sent = decode<Summary>(encode(parts.back())).value();
+      const Summary sent = unpack(pack({.summary = parts.back()})).value().summary.value();
       parts.pop_back();
       parts[random() % parts.size()].merge(sent);
     }
@@ -68,8 +67,8 @@ TEST_F(Merging, AnyOrderAndAnyTreeGiveTheSameVerdict) {
     const Summary one = merge_at_random(parts);
     const Summary other = merge_at_random(parts);
     ASSERT_EQ(encode(one), encode(other));
-    const PlacedFindings found = judge(one, names, policy, false);
-    ASSERT_TRUE(found == judge(other, names, policy, false));
+    const PlacedFindings found = judge(one, names, policy);
+    ASSERT_TRUE(found == judge(other, names, policy));
     reports.insert(render_findings(found, names, {}));
   }
   EXPECT_GT(reports.size(), 40) << "the steps must differ for this to prove anything";
@@ -88,7 +87,7 @@ TEST_F(Merging, NodesThatAreAlikeCostAlmostNothing) {
   const auto size_for = [&](uint32_t count) {
     resize(count);
     use_infiniband();
-    return encode(merge_at_random(summaries())).size();
+    return pack({.summary = merge_at_random(summaries())}).size();
   };
   EXPECT_LT(size_for(300), size_for(2) + 64);
 }
@@ -102,11 +101,11 @@ TEST_F(Merging, WhenEveryNodeDiffersTrimmingBoundsTheSizeAndLosesNoFaultyNode) {
   }
   Summary all;
   for (const Summary& part : summaries()) all.merge(part);
-  ASSERT_GT(encode(all).size(), 32 * kib);
+  ASSERT_GT(pack({.summary = all}).size(), 32 * kib);
   all.trim();
-  EXPECT_LT(encode(all).size(), 8 * kib);
+  EXPECT_LT(pack({.summary = all}).size(), 8 * kib);
   NodeSet blamed;
-  for (const PlacedFinding& placed : judge(all, names, policy, false)) {
+  for (const PlacedFinding& placed : judge(all, names, policy)) {
     if (label(placed.finding) == "error[port.down]") blamed |= placed.nodes;
   }
   EXPECT_EQ(blamed, all.nodes);
@@ -119,9 +118,9 @@ TEST_F(Merging, ADuplicateAddressSurvivesTrimmingAmongAHundredThousand) {
     uses.push_back({0x0a000000 + (node == 78 ? 77 : node), node, static_cast<uint16_t>(node)});
   }
   all.trim();
-  EXPECT_LT(encode(all).size(), max_message_size / 16);
+  EXPECT_LT(pack({.summary = all}).size(), max_message_size / 16);
   resize(100);
-  EXPECT_EQ(judge(all, names, policy, false).at(0).nodes, NodeSet({77, 78}));
+  EXPECT_EQ(judge(all, names, policy).at(0).nodes, NodeSet({77, 78}));
 }
 
 }  // namespace

@@ -6,7 +6,7 @@
 #include <deque>
 #include <mutex>
 
-#include "protocol/exchange.h"
+#include "step/mailbox.h"
 
 namespace fc {
 
@@ -14,9 +14,9 @@ class Network {
  public:
   // Set these before the nodes start.
   struct Faults {
-    NodeSet deaf;                       // Nothing reaches them, and the sender never learns.
-    NodeSet mute;                       // Nothing leaves them.
-    std::map<NodeIndex, int> refusals;  // Not listening yet, for this many messages.
+    NodeSet deaf;    // Nothing reaches them.
+    NodeSet mute;    // Nothing leaves them.
+    NodeSet absent;  // They run the step with no check.
   };
 
   // One node's end. All must be made before any is used.
@@ -25,7 +25,7 @@ class Network {
     End(Network& network, NodeIndex self) : network_(network), self_(self) {
       network_.boxes_[self];
     }
-    uint32_t send(const NodeSet& to, const Message& message, bool /*persist*/) override {
+    uint32_t send(const NodeSet& to, const std::string& message, Deadline /*deadline*/) override {
       return network_.send(self_, to, message);
     }
     std::optional<Event> next(Deadline deadline) override { return network_.next(self_, deadline); }
@@ -37,7 +37,11 @@ class Network {
   };
 
   // Puts a message in a node's box, as if some node had sent it.
-  void inject(NodeIndex to, const Message& message) { boxes_.at(to).events.push_back({message}); }
+  void inject(NodeIndex to, const std::string& message) {
+    boxes_.at(to).events.push_back({message});
+  }
+  // Some node gave up at a deadline that was more than a minute away.
+  bool someone_waited_long() const { return waited_long_; }
   size_t messages_sent() const { return tickets_; }
 
   Faults faults;
@@ -49,18 +53,12 @@ class Network {
     bool has_left = false;
   };
 
-  uint32_t send(NodeIndex from, const NodeSet& to, const Message& message) {
+  uint32_t send(NodeIndex from, const NodeSet& to, const std::string& message) {
     const std::lock_guard lock(mutex_);
-    Delivery delivery{++tickets_};
+    Delivery delivery{++tickets_, to & faults.deaf, to & faults.absent};
     if (faults.mute.contains(from)) return delivery.ticket;
-    for (const NodeIndex node : (to - faults.deaf).nodes()) {
-      if (faults.refusals[node]-- > 0) {
-        delivery.failed |= {node};
-      } else {
-        inject(node, message);
-      }
-    }
-    if ((to & faults.deaf).empty()) boxes_.at(from).events.push_back({std::nullopt, delivery});
+    for (const NodeIndex node : (to - faults.deaf - faults.absent).nodes()) inject(node, message);
+    boxes_.at(from).events.push_back({std::nullopt, delivery});
     changed_.notify_all();
     return delivery.ticket;
   }
@@ -72,6 +70,7 @@ class Network {
     changed_.notify_all();
     changed_.wait(lock, [&] { return !box.events.empty() || is_first_to_give_up(box); });
     box.waits_until.reset();
+    waited_long_ = waited_long_ || (box.events.empty() && deadline > from_now(Seconds(60)));
     if (box.events.empty()) return std::nullopt;
     Exchange::Event event = std::move(box.events.front());
     box.events.pop_front();
@@ -95,6 +94,7 @@ class Network {
   std::condition_variable changed_;
   std::map<NodeIndex, Box> boxes_;
   uint32_t tickets_ = 0;
+  bool waited_long_ = false;
 };
 
 }  // namespace fc

@@ -11,16 +11,18 @@ class PathTesting : public testing::Test {
  protected:
   void neighbours_are_ready(const NodeSet& ready) {
     for (const NodeIndex node : ready.nodes()) {
-      network.inject(0, {MessageKind::address, 1, node, "4000 167772161"});
+      network.inject(0,
+                     pack({.round = 1, .from = node, .address = PathAddress{"4000", {167772161}}}));
     }
   }
   // The lost paths, as "large 1>0, 2>0", and the findings.
   std::string test_with(const std::string& commands) {
     Examination given = stand_in_launch("Depth=static");
-    given.helper_path = scratch.write("helper", "#!/bin/sh\necho address 4000\n" + commands, 0755);
+    given.helper_path =
+        scratch.write("helper", cat("#!/bin/sh\n", saying({.address = "4000"}), commands), 0755);
     Examiner examiner(given);
     examiner.examine(std::nullopt, ample_time());
-    Mailbox mailbox(own_end, 0);
+    Mailbox mailbox(&own_end, 0);
     summary = PathTest(examiner, {}, mailbox, 1).run({1, 2}, Seconds(120));
     Strings parts;
     for (const LostPath& path : summary.lost_paths) {
@@ -29,10 +31,15 @@ class PathTesting : public testing::Test {
     for (const auto& [finding, holders] : summary.findings) parts.push_back(cat(finding.id.name()));
     return join(parts, ", ");
   }
-  static std::string receiving(const Strings& arrivals) {
+  static std::string saying(const PathEvent& event) {
+    return cat("echo ", shell_quote(to_json_line(event)), '\n');
+  }
+  static std::string receiving(const std::vector<Arrival>& arrivals) {
     std::string commands;
-    for (const std::string& arrival : arrivals) commands += cat("echo got ", arrival, '\n');
-    return commands + "while read -r line; do [ \"$line\" = 'alive?' ] && echo alive; done\n";
+    for (const Arrival& arrival : arrivals) commands += saying({.arrival = arrival});
+    return cat(commands,
+               "while read -r line; do [ \"$line\" = ", shell_quote(to_json_line(PathOrder{})),
+               " ] && ", saying({.alive = true}), "done\n");
   }
   void SetUp() override { network.faults.mute = {0}; }
 
@@ -44,13 +51,15 @@ class PathTesting : public testing::Test {
 
 TEST_F(PathTesting, APathIsWholeOnceItsSmallAndItsLargeMessageHaveCome) {
   neighbours_are_ready({1, 2});
-  EXPECT_EQ(test_with(receiving({"1 a 1 small", "2 a 1 large", "1 a 1 large", "2 a 1 small"})), "");
-  EXPECT_FALSE(summary.nodes_with(trait::paths_tested).empty());
+  EXPECT_EQ(
+      test_with(receiving({{1, 0, 1, false}, {2, 0, 1, true}, {1, 0, 1, true}, {2, 0, 1, false}})),
+      "");
+  EXPECT_FALSE(summary.paths_tested.empty());
 }
 
 TEST_F(PathTesting, ALostLargeMessageIsToldFromADeadPath) {
   neighbours_are_ready({1, 2});
-  EXPECT_EQ(test_with(receiving({"1 a 1 small"})), "large 1>0, 2>0");
+  EXPECT_EQ(test_with(receiving({{1, 0, 1, false}})), "large 1>0, 2>0");
 }
 
 TEST_F(PathTesting, AHelperThatEndsBlamesNoPath) {
@@ -60,8 +69,8 @@ TEST_F(PathTesting, AHelperThatEndsBlamesNoPath) {
 
 TEST_F(PathTesting, ALateNeighbourLeavesThisNodeUntested) {
   neighbours_are_ready({1});
-  EXPECT_EQ(test_with(receiving({"1 a 1 small", "1 a 1 large"})), "");
-  EXPECT_TRUE(summary.nodes_with(trait::paths_tested).empty());
+  EXPECT_EQ(test_with(receiving({{1, 0, 1, false}, {1, 0, 1, true}})), "");
+  EXPECT_TRUE(summary.paths_tested.empty());
 }
 
 }  // namespace

@@ -1,5 +1,4 @@
 #include "findings/report.h"
-#include "step/captures.h"
 #include "step/many_nodes.h"
 
 namespace fc {
@@ -157,7 +156,7 @@ TEST_F(Peers, ADeadPathBetweenTwoNodesBlamesNeither) {
 TEST_F(Peers, ANodeThatCouldNotTestItsPathsIsNotBlamedForThem) {
   cut_off(2);
   after_round = [&](Summary& summary) {
-    if (!orders.empty()) summary.traits[trait::paths_tested]["TCP"] = {0, 1, 3};
+    if (!orders.empty()) summary.paths_tested["TCP"] = {0, 1, 3};
   };
   EXPECT_EQ(outcome("Mode=fix Depth=connect"), "ok");
 }
@@ -165,12 +164,30 @@ TEST_F(Peers, ANodeThatCouldNotTestItsPathsIsNotBlamedForThem) {
 TEST_F(Peers, CapturesAreComparedEachUnderItsOwnPolicy) {
   use_infiniband();
   port_of(3).subnet = "fe80:0000:0000:0002";
-  std::vector<NodeFacts> captures;
-  for (size_t i = 0; i < nodes.size(); ++i) captures.emplace_back(nodes[i].node).name = names[i];
-  const Verdict verdict{.findings = compare_captures(captures, [](const std::string& node) {
-                          return policy_of("Fabric=rdma\nNodeName=n1 MinRate=200", "ib", node);
-                        })};
+  Summary all;
+  for (NodeIndex i = 0; i < nodes.size(); ++i) {
+    all.merge(summarise_capture(i, nodes[i].node,
+                                policy_of("Fabric=rdma\nNodeName=n1 MinRate=200", "ib", names[i])));
+  }
+  const Verdict verdict{.findings = judge(all, names, {})};
   EXPECT_THAT(summed_up(verdict), testing::EndsWith("error[port.slow] n1 error[peers.subnet] n4"));
+}
+
+TEST_F(Peers, ACaptureOnAPartitionWithoutRdmaHasNoFaultOfItsAdapter) {
+  use_infiniband();
+  nodes[0].node.adapters[0].pcie = {2, 8};
+  nodes[0].node.adapters[0].best_pcie = {16, 8};
+  EXPECT_EQ(summarise_capture(0, nodes[0].node, policy_of("Fabric=rdma")).findings.size(), 1);
+  EXPECT_THAT(summarise_capture(0, nodes[0].node, policy_of("Fabric=tcp")).findings, IsEmpty());
+}
+
+TEST_F(Peers, NetworksAreComparedByTheirAddressesAndNotByTheirMasks) {
+  for (Facts& facts : nodes) facts.may_have_routes = false;
+  Address& odd = nodes[2].node.interfaces[1].addresses.front();
+  odd.mask = 0xffffffc0;
+  EXPECT_EQ(outcome("Mode=enforce"), "ok");
+  odd.ip = 0xc0a80003;
+  EXPECT_EQ(outcome("Mode=enforce"), "stopped error[peers.network] n3");
 }
 
 }  // namespace

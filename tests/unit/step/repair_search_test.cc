@@ -21,7 +21,8 @@ class Repairing : public ManyNodes {
     };
   }
   size_t trials() const {
-    return static_cast<size_t>(std::ranges::count(orders, Order::Kind::trial, &Order::kind));
+    return static_cast<size_t>(
+        std::ranges::count_if(orders, [](const Order& one) { return one.trial.has_value(); }));
   }
 
   NodeSet lacks_verbs;
@@ -49,7 +50,7 @@ TEST_F(Repairing, TcpIsTheLastResortAndNeedsFallback) {
 
 TEST_F(Repairing, ARepairThatCouldNotBeProbedIsNotProven) {
   after_round = [&](Summary& summary) {
-    if (!orders.empty()) summary.add_trait(trait::unprobed, "yes");
+    if (!orders.empty()) summary.unprobed = summary.nodes;
   };
   const Verdict verdict = decide("Mode=fix");
   EXPECT_EQ(verdict.outcome, Outcome::stopped);
@@ -78,52 +79,51 @@ PlacedFindings fault_with(std::vector<Repair> repairs) {
 TEST(RepairSearch, EndsAfterThreeTrialsAndSaysWhatWasTried) {
   const PlacedFindings found =
       fault_with({{{{"A", "1"}}}, {{{"A", "2"}}}, {{{"A", "3"}}}, {{{"A", "4"}}}});
-  RepairSearch search(found, true);
+  RepairSearch search({found}, true, false);
   Strings tried;
-  while (const auto trial = search.next_trial()) {
+  while (const auto trial = search.next_repair()) {
     tried.push_back(trial->commands());
-    search.learn(found, {}, {}, false);
+    search.learn({found});
   }
   EXPECT_THAT(tried, ElementsAre("export A=1", "export A=2", "export A=3"));
   EXPECT_FALSE(search.proven());
-  EXPECT_THAT(search.annotate(found).at(0).finding.notes,
+  EXPECT_THAT(search.annotate().at(0).finding.notes,
               ElementsAre("`export A=3` was tried, and does not help"));
 }
 
 TEST(RepairSearch, ACureThatEndsOnTcpNeedsThePolicysConsent) {
-  Summary on_tcp{.nodes = {0}};
-  on_tcp.add_trait(trait::network, "tcp");
   for (const auto& [policy, is_allowed] :
        std::map<std::string, bool>{{"", false}, {"Fallback=yes", true}, {"Fabric=tcp", true}}) {
-    RepairSearch search(fault_with({{.variables = {{"A", "1"}}, .may_leave_rdma = true}}), true);
-    ASSERT_TRUE(search.next_trial());
-    search.learn({}, on_tcp, policy_of(policy), false);
+    RepairSearch search({fault_with({{.variables = {{"A", "1"}}, .may_leave_rdma = true}})}, true,
+                        policy_of(policy).allows_tcp());
+    ASSERT_TRUE(search.next_repair());
+    search.learn({.on_tcp = true});
     EXPECT_EQ(search.proven().has_value(), is_allowed) << policy;
   }
 }
 
 TEST(RepairSearch, AnErrorThatOnlyTheTrialsProbesCouldSeeIsReportedToo) {
   const PlacedFindings found = fault_with({{{{"A", "1"}}}});
-  RepairSearch search(found, true);
-  ASSERT_TRUE(search.next_trial());
-  search.learn({{make_finding("verbs.no-access", {"mlx5_0"}), {0}}}, {}, {}, true);
-  EXPECT_FALSE(search.proven() || search.next_trial());
-  EXPECT_EQ(label(search.annotate(found).at(1).finding), "error[verbs.no-access]");
+  RepairSearch search({.findings = found, .is_shallow = true}, true, false);
+  ASSERT_TRUE(search.next_repair());
+  search.learn({{{make_finding("verbs.no-access", {"mlx5_0"}), {0}}}});
+  EXPECT_FALSE(search.proven() || search.next_repair());
+  EXPECT_EQ(label(search.annotate().at(1).finding), "error[verbs.no-access]");
 }
 
 TEST(RepairSearch, ARepairThatOnlyMovesTheFaultIsNoCure) {
   const PlacedFindings found = fault_with({{{{"A", "1"}}}, {{{"A", "2"}}}});
-  RepairSearch search(found, true);
-  ASSERT_TRUE(search.next_trial());
-  search.learn({{make_finding("ofi.no-library", {"MPI"}), {1}}}, {}, {}, true);
-  const PlacedFindings told = search.annotate(found);
+  RepairSearch search({.findings = found, .is_shallow = true}, true, false);
+  ASSERT_TRUE(search.next_repair());
+  search.learn({{{make_finding("ofi.no-library", {"MPI"}), {1}}}});
+  const PlacedFindings told = search.annotate();
   EXPECT_FALSE(told.at(0).cure);
   EXPECT_EQ(told.at(1).nodes, NodeSet{1});
 
-  ASSERT_TRUE(search.next_trial());
-  search.learn({}, {}, {}, false);
-  ASSERT_EQ(search.annotate(found).size(), 1);
-  EXPECT_EQ(search.annotate(found).at(0).cure.value().commands(), "export A=2");
+  ASSERT_TRUE(search.next_repair());
+  search.learn({});
+  ASSERT_EQ(search.annotate().size(), 1);
+  EXPECT_EQ(search.annotate().at(0).cure.value().commands(), "export A=2");
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "step/tree.h"
+#include "step/mailbox.h"
 
 #include "fixtures.h"
 

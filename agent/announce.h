@@ -1,0 +1,21 @@
+// The deciding node tells the user, the log and the controller what became of the step.
+#pragma once
+
+#include "agent/relay_client.h"
+
+namespace fc {
+
+struct Announcer {
+  const Assignment& step;
+  const Strings& names;
+  std::string program;
+  Deadline started;
+  RelayClient& relay;
+
+  void operator()(const Verdict& verdict) const;
+  // Waits for a stop to be recorded, since the job may end as soon as the step does, and kills a
+  // step that has a node that could not be told.
+  void see_through(const Conclusion& conclusion) const;
+};
+
+}  // namespace fc

@@ -1,0 +1,124 @@
+// Turns one round's merged summary into the findings of the whole step.
+#include "checks/peers.h"
+#include "findings/report.h"
+
+namespace fc {
+namespace {
+
+// What holds between nodes is no surer than what holds on the least certain of them.
+Standing weakest_of(const Spread<Standing>& standings) {
+  Standing weakest{.fills_pmi_library = false};
+  for (const auto& [standing, nodes] : standings) {
+    weakest.node = std::min(weakest.node, standing.node);
+    weakest.environment = std::min(weakest.environment, standing.environment);
+    weakest.repairs_variables = weakest.repairs_variables && standing.repairs_variables;
+    weakest.doubt = std::max(weakest.doubt, standing.doubt);
+  }
+  return weakest;
+}
+
+bool is_about_files(const Finding& finding) {
+  return finding.id.name().starts_with("mpi.missing-");
+}
+
+bool may_have_background(const Finding& finding) {
+  return is_one_of(finding.id.group(), {"port", "verbs", "ofi", "ucx", "peers"}) &&
+         finding.id.entry().subject != Subject::checker;
+}
+
+// Nodes that differ only in the repairs that they can offer have the same fault. The summary's
+// order puts their findings side by side.
+void add_to(PlacedFindings& findings, const Finding& finding, const NodeSet& nodes) {
+  const auto text_of = [](const Finding& one) {
+    return std::tie(one.id, one.level, one.headline, one.notes, one.help);
+  };
+  if (findings.empty() || text_of(findings.back().finding) != text_of(finding)) {
+    findings.push_back({finding, nodes});
+    return;
+  }
+  findings.back().nodes |= nodes;
+  for (const Repair& repair : finding.repairs) add_once(findings.back().finding.repairs, repair);
+}
+
+// Ranks beside tasks that are not MPI programs may well be meant to run alone.
+void doubt_lone_ranks(PlacedFindings& findings, const Spread<ProgramKind>& kinds) {
+  const bool has_plain = kinds.contains(ProgramKind::plain);
+  if (!kinds.contains(ProgramKind::mpi) || !(has_plain || kinds.contains(ProgramKind::opaque)))
+    return;
+  for (PlacedFinding& placed : findings) {
+    if (placed.finding.id != FindingId("pmi.no-server")) continue;
+    placed.finding.sure_if(false).grave_if(false);
+    // Joining the ranks would make them wait for tasks that never call MPI_Init.
+    if (has_plain) placed.finding.repairs.clear();
+  }
+}
+
+void note_policy_difference(PlacedFindings& findings, const Summary& summary,
+                            const Strings& names) {
+  if (summary.modes.size() < 2) return;
+  Strings sides;
+  for (const auto& [mode, nodes] : summary.modes)
+    sides.push_back(cat("Mode=", name_of(mode), " on ", brief_hosts(nodes, names)));
+  Finding finding = make_finding("check.policy-differs");
+  finding.headline += ": " + printable(join(sides, "; "), 300);
+  findings.push_back({finding, {}});
+}
+
+}  // namespace
+
+bool has_error(const PlacedFindings& findings) {
+  return std::ranges::any_of(
+      findings, [](const PlacedFinding& placed) { return placed.finding.level == Level::error; });
+}
+
+void sort_findings(PlacedFindings& findings) {
+  std::ranges::stable_sort(findings, {}, [](const PlacedFinding& placed) {
+    return std::tuple(-static_cast<int>(placed.finding.level), placed.finding.id,
+                      -static_cast<int64_t>(placed.nodes.size()));
+  });
+}
+
+PlacedFindings judge(const Summary& summary, const Strings& names, const Policy& policy) {
+  PlacedFindings findings;
+  NodeSet healthy = summary.nodes;
+  for (const auto& [finding, nodes] : summary.findings) {
+    add_to(findings, finding, nodes);
+    // A finding that only a later release knows arrives as the checker's, and stops nothing.
+    if (finding.id.entry().subject == Subject::checker) findings.back().finding.grave_if(false);
+    const bool is_faulty =
+        finding.level == Level::error || finding.id.entry().subject == Subject::hardware;
+    if (is_faulty || is_about_files(finding)) healthy = healthy - nodes;
+  }
+  doubt_lone_ranks(findings, summary.kinds);
+
+  PlacedFindings differences = compare_nodes(summary, healthy, names, policy);
+  if (!has_error(differences)) check_addresses(summary, names, differences);
+  if (!has_error(differences)) check_networks(summary, names, differences);
+  check_paths(summary, names, differences);
+  const Standing standing = weakest_of(summary.standings);
+  for (PlacedFinding& placed : differences) {
+    if (grade(placed.finding, policy, standing)) findings.push_back(std::move(placed));
+  }
+  // No one --mpi suits two families.
+  if (std::ranges::any_of(findings, [](const PlacedFinding& placed) {
+        return placed.finding.id == FindingId("peers.mixed-mpi") &&
+               placed.finding.level == Level::error;
+      })) {
+    std::erase_if(findings, [](const PlacedFinding& p) { return p.finding.id.group() == "pmi"; });
+  }
+  // How slowly a job would run is beside the point while its nodes cannot talk at all.
+  if (has_error(findings)) {
+    std::erase_if(findings, [](const PlacedFinding& placed) {
+      return placed.finding.id == FindingId("net.silent-tcp") &&
+             placed.finding.level != Level::error;
+    });
+  }
+  for (PlacedFinding& placed : findings) {
+    if (may_have_background(placed.finding)) note_background(placed, summary);
+  }
+  note_policy_difference(findings, summary, names);
+  sort_findings(findings);
+  return findings;
+}
+
+}  // namespace fc

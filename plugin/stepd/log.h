@@ -1,0 +1,18 @@
+// One JSON line for each checked step, to syslog and to LogFile. docs/policy.md has the format.
+#pragma once
+
+#include "plugin/stepd/step.h"
+
+namespace fc {
+
+// The entry comes from the user's agent, so its text is cut and cleaned here, and root adds who ran
+// the step, where and when.
+StepRecord record_of(const Step& step, const Strings& names, const LogEntry& entry);
+
+// A log that is full, stuck or absent holds the step up for a moment at most.
+void write_log(const Step& step, StepRecord record);
+
+// The user's number, if it has no name.
+std::string user_name(uid_t uid);
+
+}  // namespace fc

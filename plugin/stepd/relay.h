@@ -1,0 +1,72 @@
+// Root's part on one node: threads in slurmstepd that do for the step's agents what a user cannot.
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <mutex>
+
+#include "plugin/stepd/forward.h"
+#include "protocol/board.h"
+
+namespace fc {
+
+// Its threads own it, since one may be stuck on a dead node or disk when the step ends.
+class Relay : public std::enable_shared_from_this<Relay> {
+ public:
+  // Its thread stays idle until an agent speaks, and so holds no lock while the tasks are forked.
+  // Null if it cannot start.
+  static std::shared_ptr<Relay> start(Step step, SlurmCalls slurm);
+  Relay(Step step, SlurmCalls slurm) : step_(std::move(step)), slurm_(std::move(slurm)) {}
+  // Lets work in progress finish, for a bounded time, and writes the log.
+  void finish();
+
+  const Step& step() const { return step_; }
+  const Board& board() const { return board_; }
+  // In a task.
+  AgentFiles take_agent_files() { return std::move(agent_files_); }
+
+ private:
+  // One agent's connection.
+  struct Line {
+    Fd socket;
+    // These two are set before any other thread uses them.
+    std::unique_ptr<Forwarder> forwarder;
+    Strings names;
+    std::mutex writing;
+    std::atomic<bool> has_hung_up = false;
+
+    void tell(FrameKind kind, std::string_view body);
+    void hang_up();
+  };
+  using SharedLine = std::shared_ptr<Line>;
+
+  bool in_background(std::function<void()> work);
+  void listen(const SharedLine& first);
+  void serve(const SharedLine& line);
+  // False if the request is not understood.
+  bool obey(const SharedLine& line, const Frame& request);
+  void begin_exchange(const SharedLine& line, std::string_view node_list);
+  void send(Line& line, const Outgoing& outgoing);
+  // True once for each kind.
+  bool is_first(FrameKind kind);
+  HardwareSurvey survey();
+
+  Step step_;
+  const SlurmCalls slurm_;
+  const Board board_;
+  // For agents that start later in the step.
+  Listener listener_;
+  AgentFiles agent_files_;
+
+  std::mutex state_;
+  std::condition_variable changed_;
+  std::vector<std::weak_ptr<Line>> lines_;
+  size_t threads_ = 0;
+  std::vector<FrameKind> spent_;
+  HardwareSurvey survey_;
+  std::optional<StepRecord> record_;
+  // Set once the step is ending.
+  std::optional<Deadline> last_try_;
+};
+
+}  // namespace fc

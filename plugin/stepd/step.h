@@ -1,0 +1,57 @@
+// What root knows of a step before its tasks exist. Of the job's own text, it reads only a few
+// short values: docs/security.md lists them.
+#pragma once
+
+#include "plugin/spank/spank.h"
+#include "protocol/channel.h"
+
+namespace fc {
+
+struct Step : Assignment {
+  uid_t uid = 0;
+  uint32_t id = 0;
+  // The same in all components of a heterogeneous step.
+  uint32_t leading_job = 0;
+  std::string partition;
+  SlurmSettings slurm;
+  // SlurmdSpoolDir on this node. Empty if Slurm does not show its settings.
+  std::string spool;
+  // Without the user's option.
+  Policy site_policy;
+};
+
+// Container plugins' options show in the job's variables only until the init hook has run.
+bool asks_for_container(spank_t spank);
+
+// Nothing if the step is not to be checked.
+std::optional<Step> read_step(spank_t spank, const Strings& plugin_arguments, bool in_container);
+
+// The PMIx server's hwloc looks for X displays over TCP. Behind the very firewall that
+// Depth=connect is to find, slurmstepd would hang there, before any task exists.
+void keep_pmix_off_x11(const Step& step);
+
+// Lifts the hard limit to MaxMemlock for as long as it lives, so that a repair can be tried.
+class MemlockLoan {
+ public:
+  explicit MemlockLoan(const Policy& policy)
+      : own_(current_memlock()),
+        is_owed_(policy.max_memlock > own_.hard && set_memlock(own_.soft, *policy.max_memlock)) {}
+  MemlockLoan(const MemlockLoan&) = delete;
+  MemlockLoan& operator=(const MemlockLoan&) = delete;
+  ~MemlockLoan() {
+    if (is_owed_) set_memlock(own_.soft, own_.hard);
+  }
+
+  const Memlock& own_limit() const { return own_; }
+  // The task keeps the highest limit that it can have.
+  void keep() {
+    raise_memlock();
+    is_owed_ = false;
+  }
+
+ private:
+  Memlock own_;
+  bool is_owed_;
+};
+
+}  // namespace fc

@@ -1,0 +1,161 @@
+#include "plugin/task/task.h"
+
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <thread>
+
+#include "base/child.h"
+#include "findings/report.h"
+#include "program/program.h"
+
+namespace fc {
+namespace {
+
+// If the other nodes have the program and it is plain, they will never answer.
+constexpr Seconds missing_program_wait{8};
+constexpr Seconds time_to_conclude{2};
+// More than task 0 takes to give up on its agent.
+constexpr Seconds patience{3};
+// With -K the first exit kills the step, so the other nodes are given time to hear the order.
+constexpr Seconds kill_pause{0.1};
+
+// proctrack/linuxproc does not signal a process named slurmstepd, and since 24.11 slurmstepd's
+// handlers would swallow the signal. An exec undoes both changes.
+void become_cancellable() {
+  prctl(PR_SET_NAME, "fabric-check");
+  for (const int number : {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2}) {
+    struct sigaction action {};
+    sigaction(number, nullptr, &action);
+    if (action.sa_handler != SIG_IGN && action.sa_handler != SIG_DFL) {
+      static_cast<void>(signal(number, SIG_DFL));
+    }
+  }
+}
+
+// Replaces a --multi-prog command with those of this node's tasks. False for any other command.
+// No item or variable tells of --multi-prog. Its arguments are the file's name, and then its text.
+bool expand_multi_prog(std::vector<Strings>& all, const Environment& environment) {
+  if (all.empty() || all.front().size() < 2) return false;
+  const std::string& file = all.front()[0];
+  const std::string& text = all.front()[1];
+  const std::vector<MultiProgLine> lines = parse_multi_prog(text);
+  const auto names_ranks = [](const MultiProgLine& line) {
+    return line.ranks.find_first_not_of("0123456789,-*") == std::string::npos;
+  };
+  if (lines.empty() || !std::ranges::all_of(lines, names_ranks)) return false;
+  const std::string program = find_program(file, environment);
+  if (!program.empty() && read_file(program, text.size()).text != text) return false;
+
+  std::vector<Strings> commands;
+  for (const std::string& word : split(environment.get("SLURM_GTIDS"), ",")) {
+    const uint32_t rank = to_number<uint32_t>(word).value_or(0);
+    const auto line = std::ranges::find_if(lines, [&](const auto& one) { return one.runs(rank); });
+    if (line != lines.end()) add_once(commands, line->arguments);
+  }
+  all = std::move(commands);
+  return true;
+}
+
+// Nothing unless all nodes run one program, since only then can they tell alike whether to skip.
+// It has no deadline. That would take a thread, which a later plugin's setns could trip over, and a
+// read that blocks here would block the program's own start.
+std::optional<ProgramKind> common_kind(std::vector<Strings>& commands,
+                                       const Environment& environment, const Assignment& step) {
+  if (step.is_batch || step.in_container || commands.empty() ||
+      expand_multi_prog(commands, environment) || step.is_heterogeneous) {
+    return std::nullopt;
+  }
+  return kind_at_a_glance(commands.front(), environment, step.policy);
+}
+
+// The task's own signals end the agent, as they would end the program.
+Result<Conclusion> ask_agent(const Board& board, const AgentFiles& files, Briefing briefing,
+                             Deadline started, Deadline& deadline) {
+  auto agent = Child::start({cat("/proc/self/fd/", files.program.get())}, {},
+                            {STDERR_FILENO, files.relay.get()});
+  if (!agent) return Failure{"could not be started"};
+  briefing.seconds_used = Seconds(Clock::now() - started).count();
+  briefing.seconds_left = Seconds(deadline - Clock::now()).count();
+  write_frame(agent->socket(), FrameKind::briefing, encode(briefing));
+  while (wait_readable(agent->socket(), later(deadline, time_to_conclude))) {
+    const auto frame = read_frame(agent->socket());
+    if (!frame) break;
+    if (frame->kind == FrameKind::conclusion)
+      return decode<Conclusion>(frame->body).value_or(Conclusion{});
+    deadline = from_now(Seconds(decode<double>(frame->body).value_or(0)));
+    board.extend(later(deadline, patience));
+  }
+  return Failure{agent->finish()};
+}
+
+Conclusion check_node(spank_t spank, const Assignment& step, const Board& board,
+                      const AgentFiles& files, const Memlock& own_limit) {
+  const Deadline started = Clock::now();
+  const Environment environment(job_variables(spank));
+  const std::span<char*> arguments = job_arguments(spank);
+  Briefing briefing{.memlock = final_memlock(own_limit, environment, step.propagates_memlock)};
+  briefing.memlock.ceiling = current_memlock().hard;
+  if (!arguments.empty()) briefing.commands.emplace_back(arguments.begin(), arguments.end());
+  const std::optional<ProgramKind> kind = common_kind(briefing.commands, environment, step);
+  if (step.is_batch && briefing.memlock.soft >= briefing.memlock.ceiling) return {};
+  briefing.is_alone = kind == ProgramKind::plain && !step.policy.asked_by_name;
+  // Even then, one node says that the policy is bad.
+  if (briefing.is_alone &&
+      (step.known.empty() || !step.checks_nothing || job_number(spank, S_JOB_NODEID) != 0))
+    return {};
+
+  briefing.environment = environment.entries();
+  if (step.policy.verbose) briefing.task_pids = board.task_pids();
+  const Seconds timeout(step.policy.timeout);
+  const bool may_be_alone = kind == ProgramKind::missing && !step.policy.asked_by_name;
+  Deadline deadline =
+      later(started, may_be_alone ? std::min(timeout, missing_program_wait) : timeout);
+  // If the agent dies, a second one answers for the node.
+  for (int agents = 0; agents < 2 && !passed(deadline); ++agents) {
+    const auto conclusion = ask_agent(board, files, briefing, started, deadline);
+    if (conclusion) return *conclusion;
+    briefing.excuse = "the check ended early: its agent " + conclusion.failure().message;
+    report(Trouble::agent, cat("step ", step.name, ": ", briefing.excuse));
+  }
+  // In a larger step, the other nodes say that this one was not compared.
+  if (step.nodes == 1 && step.policy.mode >= Mode::warn) {
+    write_all(
+        STDERR_FILENO,
+        render_findings(
+            {{make_finding("check.not-checked", {"the setup was"}).note(briefing.excuse), {}}}, {},
+            {}));
+  }
+  return {};
+}
+
+}  // namespace
+
+bool start_task(spank_t spank, const Assignment& step, const Board& board, AgentFiles files,
+                const Memlock& own_limit) {
+  const uint32_t local_id = job_number(spank, S_TASK_ID);
+  become_cancellable();
+  if (step.policy.verbose) board.add_task(local_id, getpid());
+  if (local_id == 0) {
+    board.post(check_node(spank, step, board, files, own_limit));
+    shutdown(files.relay.get(), SHUT_RDWR);
+  }
+  // The relay frees the others if task 0 dies, which it sees only if they have let go.
+  files.relay.close();
+  const Conclusion conclusion = board.wait(from_now(Seconds(step.policy.timeout) + patience));
+  if (conclusion.stop) {
+    static_cast<void>(signal(SIGTERM, SIG_IGN));
+    if (step.kills_on_bad_exit) std::this_thread::sleep_for(kill_pause);
+    _exit(stop_status);
+  }
+  for (const auto& [name, value] : conclusion.repair.variables) {
+    value ? spank_setenv(spank, name.c_str(), value->c_str(), 1)
+          : spank_unsetenv(spank, name.c_str());
+  }
+  if (conclusion.repair.raise_memlock) spank_unsetenv(spank, propagated_memlock_variable);
+  return conclusion.repair.raise_memlock;
+}
+
+}  // namespace fc
