@@ -1,5 +1,7 @@
 #include "policy/policy.h"
 
+#include <fnmatch.h>
+
 #include "base/host_range.h"
 #include "findings/catalogue.h"
 
@@ -160,6 +162,7 @@ constexpr std::array keys{
     key<&Policy::disable, Switch>("Disable"),
     key<&Policy::user_override, Switch>("UserOverride"),
     key<&Policy::exempt_users, List>("ExemptUsers"),
+    key<&Policy::exempt_programs, List>("ExemptPrograms"),
     key<&Policy::fabric, Choice<Fabric, fabric_names>>("Fabric", Scope::hardware),
     key<&Policy::devices, DeviceList>("Devices", Scope::hardware),
     key<&Policy::min_rate, Rate>("MinRate", Scope::hardware),
@@ -169,8 +172,12 @@ constexpr std::array keys{
     key<&Policy::enforce_scripts, Choice<bool, warn_or_enforce>>("Scripts"),
     key<&Policy::wrappers, List>("Wrappers"),
     key<&Policy::launchers, List>("Launchers"),
+    key<&Policy::containers, List>("Containers"),
     key<&Policy::trust_task_prolog, Switch>("TrustTaskProlog"),
     key<&Policy::depth, Choice<Depth, depth_names>>("Depth"),
+    key<&Policy::in_rank, Switch>("InRank"),
+    key<&Policy::rehearse, Switch>("Rehearse"),
+    key<&Policy::doctor_seconds, Count<3600>>("Doctor"),
     key<&Policy::skip, FindingList>("Skip"),
     key<&Policy::warn, FindingList>("Warn"),
     key<&Policy::error, FindingList>("Error"),
@@ -182,12 +189,13 @@ constexpr std::array keys{
     key<&Policy::pmi_library_path, PathList>("PmiLibraryPath"),
     key<&Policy::log_file, Path>("LogFile"),
     key<&Policy::syslog, Switch>("Syslog"),
+    key<&Policy::metrics_file, Path>("MetricsFile"),
 };
 
 Failure unknown_word(std::string_view word) {
   std::vector<std::string_view> words(mode_names.begin(), mode_names.end());
   words.insert(words.end(), depth_names.begin(), depth_names.end());
-  words.insert(words.end(), {"verbose", "skip:NAME", "program:PATH"});
+  words.insert(words.end(), {"in-rank", "rehearse", "verbose", "skip:NAME", "program:PATH"});
   return {cat("unknown word \"", printable(word, 60), "\"; did you mean ", nearest(word, words),
               "? The words are ", join(words, ", "))};
 }
@@ -195,6 +203,14 @@ Failure unknown_word(std::string_view word) {
 }  // namespace
 
 std::span<const PolicyKey> policy_keys() { return keys; }
+
+// A pattern with a slash is for the whole path, and there * also spans folders.
+bool Policy::exempts(const std::string& path) const {
+  const std::string name(base_name(path));
+  return std::ranges::any_of(exempt_programs, [&](const std::string& pattern) {
+    return fnmatch(pattern.c_str(), (contains(pattern, "/") ? path : name).c_str(), 0) == 0;
+  });
+}
 
 Result<std::string> read_finding_name(std::string_view word) {
   const std::vector<std::string_view> names = finding_and_group_names();
@@ -222,6 +238,10 @@ Result<UserOption> parse_option(std::string_view value) {
       option.depth = depth;
     } else if (same_ignoring_case(word, "verbose")) {
       option.verbose = true;
+    } else if (same_ignoring_case(word, "in-rank")) {
+      option.in_rank = true;
+    } else if (same_ignoring_case(word, "rehearse")) {
+      option.rehearse = true;
     } else if (prefix == "skip" && !argument.empty()) {
       const auto name = read_finding_name(argument);
       if (!name) return name.failure();
@@ -251,6 +271,8 @@ Policy apply_option(Policy policy, const std::optional<UserOption>& option, bool
   policy.mode = may_weaken ? mode : std::max(mode, policy.mode);
   policy.depth = may_weaken ? depth : std::max(depth, policy.depth);
   if (may_weaken) policy.skip.insert(policy.skip.end(), option->skip.begin(), option->skip.end());
+  policy.in_rank = policy.in_rank || option->in_rank;
+  policy.rehearse = policy.rehearse || option->rehearse;
   policy.verbose = option->verbose;
   policy.program = option->program;
   return policy;

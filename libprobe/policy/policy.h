@@ -48,6 +48,7 @@ struct Policy {
   bool disable = false;
   bool user_override = true;
   Strings exempt_users;
+  Strings exempt_programs;
   Fabric fabric = Fabric::automatic;
   Strings devices;
   std::optional<double> min_rate;
@@ -57,8 +58,12 @@ struct Policy {
   bool enforce_scripts = false;
   Strings wrappers;
   Strings launchers;
+  Strings containers;
   bool trust_task_prolog = false;
   Depth depth = Depth::live;
+  bool in_rank = false;
+  bool rehearse = false;
+  uint32_t doctor_seconds = 0;
   Strings skip;
   Strings warn;
   Strings error;
@@ -70,6 +75,7 @@ struct Policy {
   Strings pmi_library_path;
   std::string log_file;
   bool syslog = true;
+  std::string metrics_file;
 
   // These come from the user's option only.
   bool asked_by_name = false;
@@ -79,10 +85,13 @@ struct Policy {
   bool promises_rdma() const { return fabric != Fabric::automatic && fabric != Fabric::tcp; }
   bool allows_tcp() const { return fallback || fabric == Fabric::tcp; }
   bool skips(std::string_view group) const { return has(skip, group); }
-  FC_MEMBERS(mode, disable, user_override, exempt_users, fabric, devices, min_rate, min_memlock,
-             max_memlock, fallback, enforce_scripts, wrappers, launchers, trust_task_prolog, depth,
-             skip, warn, error, timeout, drain, requeue, max_requeues, cache_time, pmi_library_path,
-             log_file, syslog, asked_by_name, verbose, program)
+  // Whether ExemptPrograms holds the program at this path.
+  bool exempts(const std::string& path) const;
+  FC_MEMBERS(mode, disable, user_override, exempt_users, exempt_programs, fabric, devices, min_rate,
+             min_memlock, max_memlock, fallback, enforce_scripts, wrappers, launchers, containers,
+             trust_task_prolog, depth, in_rank, rehearse, doctor_seconds, skip, warn, error,
+             timeout, drain, requeue, max_requeues, cache_time, pmi_library_path, log_file, syslog,
+             metrics_file, asked_by_name, verbose, program)
 };
 
 // A key: where it may stand, and how its value is read and shown.
@@ -112,6 +121,8 @@ struct UserOption {
   std::optional<Mode> mode;
   std::optional<Depth> depth;
   bool verbose = false;
+  bool in_rank = false;
+  bool rehearse = false;
   Strings skip;
   std::string program;
 };

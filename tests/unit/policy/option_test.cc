@@ -24,6 +24,24 @@ TEST(Option, WordsCombineInAnyCase) {
   EXPECT_EQ(policy.program, "/Opt/a:b");
 }
 
+TEST(Option, ItTurnsOnTheCheckInTheRankAndTheRehearsalButNotOff) {
+  EXPECT_TRUE(with_option("Mode=log", "In-Rank").in_rank);
+  EXPECT_FALSE(with_option("Mode=log", "in-rank").rehearse);
+  EXPECT_TRUE(with_option("Mode=log", "rehearse").rehearse);
+  const Policy kept = with_option("InRank=yes Rehearse=yes", "warn");
+  EXPECT_TRUE(kept.in_rank && kept.rehearse);
+}
+
+TEST(ExemptPrograms, TakesNamesPathsAndPatterns) {
+  const Policy policy = policy_of("ExemptPrograms=blockMesh,*Par,/opt/tools/*,/bin/one");
+  for (const char* path : {"blockMesh", "/a/blockMesh", "./decomposePar", "/opt/tools/a/b"}) {
+    EXPECT_TRUE(policy.exempts(path)) << path;
+  }
+  for (const char* path : {"", "/blockMesh/app", "blockMesh2", "one", "/home/opt/tools/a"}) {
+    EXPECT_FALSE(policy.exempts(path)) << path;
+  }
+}
+
 TEST(Option, ABadValueIsRefusedWithTheNearestSpelling) {
   EXPECT_THAT(failure_of(parse_option("fix,conect")), HasSubstr("did you mean connect?"));
   EXPECT_THAT(failure_of(parse_option("skip:memlok")), HasSubstr("did you mean memlock?"));
