@@ -33,7 +33,7 @@ constexpr Option verbose_option{"-v,--verbose", "", "Also show notes and details
 
 // The words that are no options. Those of a program follow "--", and arrive untouched.
 struct Operands {
-  enum Count { none, optional, one, many, program, optional_program };
+  enum Count { none, optional, one, any, many, program, optional_program };
   Count count = none;
   const char* name = "";
   const char* purpose = "";

@@ -50,11 +50,12 @@ void declare(CLI::App& parent, const Command& command, Words& operands) {
   if (takes_program(command.name)) {
     app.prefix_command()->formatter(std::make_shared<ProgramUsage>());
   } else if (count != Operands::none) {
+    const bool is_list = count == Operands::any || count == Operands::many;
     app.add_option(name, operands, purpose)
         ->type_name("")
-        ->required(count != Operands::optional)
-        ->expected(count == Operands::many ? -1 : 1)
-        ->allow_extra_args(count == Operands::many);
+        ->required(count == Operands::one || count == Operands::many)
+        ->expected(is_list ? -1 : 1)
+        ->allow_extra_args(is_list);
   }
 }
 

@@ -204,10 +204,9 @@ Failure unknown_word(std::string_view word) {
 
 std::span<const PolicyKey> policy_keys() { return keys; }
 
-// A pattern with a slash is for the whole path, and there * also spans folders.
-bool Policy::exempts(const std::string& path) const {
+bool matches_program(const Strings& patterns, const std::string& path) {
   const std::string name(base_name(path));
-  return std::ranges::any_of(exempt_programs, [&](const std::string& pattern) {
+  return std::ranges::any_of(patterns, [&](const std::string& pattern) {
     return fnmatch(pattern.c_str(), (contains(pattern, "/") ? path : name).c_str(), 0) == 0;
   });
 }

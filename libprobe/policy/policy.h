@@ -42,6 +42,9 @@ std::optional<Enum> by_name(const std::array<std::string_view, count>& names,
 
 constexpr const char* default_policy_path = "/etc/slurm/fabric-check.conf";
 
+// Each pattern is for the program's name, or if it has a slash for its path; * then spans folders.
+bool matches_program(const Strings& patterns, const std::string& path);
+
 // docs/policy.md describes each key.
 struct Policy {
   Mode mode = Mode::off;
@@ -85,8 +88,7 @@ struct Policy {
   bool promises_rdma() const { return fabric != Fabric::automatic && fabric != Fabric::tcp; }
   bool allows_tcp() const { return fallback || fabric == Fabric::tcp; }
   bool skips(std::string_view group) const { return has(skip, group); }
-  // Whether ExemptPrograms holds the program at this path.
-  bool exempts(const std::string& path) const;
+  bool exempts(const std::string& path) const { return matches_program(exempt_programs, path); }
   FC_MEMBERS(mode, disable, user_override, exempt_users, exempt_programs, fabric, devices, min_rate,
              min_memlock, max_memlock, fallback, enforce_scripts, wrappers, launchers, containers,
              trust_task_prolog, depth, in_rank, rehearse, doctor_seconds, skip, warn, error,

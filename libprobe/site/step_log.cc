@@ -1,18 +1,121 @@
 #include "site/step_log.h"
 
-#include <set>
+#include <unordered_map>
 
-#include "base/host_range.h"
 #include "base/json.h"
 
 namespace fc {
 namespace {
 
-constexpr size_t max_job_steps = 10'000;
-// Any user can write to syslog, so one short line must not cost much time or memory.
-constexpr size_t max_blamed_nodes = 100'000;
-constexpr size_t max_rows = 200'000;
-constexpr size_t max_name = 64;
+constexpr size_t no_member = SIZE_MAX;
+
+template <class T>
+size_t member_index(const std::string& name) {
+  static const auto indexes = [] {
+    std::unordered_map<std::string, size_t> all;
+    for (std::string_view names = T::member_names; !names.empty();) {
+      all.emplace(next_name(names), all.size());
+    }
+    return all;
+  }();
+  const auto found = indexes.find(name);
+  return found == indexes.end() ? no_member : found->second;
+}
+
+template <class Member, class Value>
+bool assign(Member& member, const Value& value) {
+  if constexpr (std::same_as<Value, std::string> && std::is_assignable_v<Member&, std::string>) {
+    member = printable(value, 64 * kib);
+    return true;
+  } else {
+    return JsonReader::fill(Json(value), member).empty();
+  }
+}
+
+template <class T, class Value>
+bool assign_at(T& object, size_t index, const Value& value) {
+  size_t at = 0;
+  return std::apply([&](auto&... all) { return ((at++ != index || assign(all, value)) && ...); },
+                    object.tie());
+}
+
+// Takes the parser's events straight into a record. A tree for each line would double the time
+// that a large log takes.
+class RecordBuilder {
+ public:
+  StepRecord step{.format = 0};
+
+  bool is_whole() const { return fits_ && has_job_ && has_outcome_; }
+
+  bool null() { return true; }
+  bool boolean(bool value) { return take(value); }
+  bool number_integer(int64_t value) { return take(value); }
+  bool number_unsigned(uint64_t value) { return take(value); }
+  bool number_float(double value, const std::string& /*text*/) { return take(value); }
+  bool string(const std::string& value) { return take(value); }
+  static bool binary(const Json::binary_t& /*value*/) { return false; }
+  static bool parse_error(size_t /*at*/, const std::string& /*token*/, const std::exception&) {
+    return false;
+  }
+
+  bool key(const std::string& name) {
+    if (depth_ == in_finding) finding_member_ = member_index<RecordedFinding>(name);
+    if (depth_ != in_step) return true;
+    member_ = member_index<StepRecord>(name);
+    has_job_ = has_job_ || member_ == job_;
+    has_outcome_ = has_outcome_ || member_ == outcome_;
+    return true;
+  }
+  bool start_object(size_t /*size*/) {
+    const bool is_finding = depth_ == in_list && member_ == findings_;
+    if (is_finding) step.findings.emplace_back();
+    return descend(depth_ == 0 || is_finding);
+  }
+  bool start_array(size_t /*size*/) {
+    return descend(depth_ == in_step && (member_ == findings_ || member_ == repairs_));
+  }
+  bool end_object() { return depth_-- > 0; }
+  bool end_array() { return depth_-- > 0; }
+
+ private:
+  static constexpr int in_step = 1, in_list = 2, in_finding = 3;
+
+  // Where the step has no list or object, only a member that is not known may hold one.
+  bool descend(bool is_expected) {
+    if (!is_expected && depth_ <= in_finding) {
+      const bool is_unknown =
+          depth_ > 0 &&
+          (member_ == no_member || (depth_ == in_finding && finding_member_ == no_member));
+      fits_ = fits_ && is_unknown;
+    }
+    ++depth_;
+    return true;
+  }
+
+  template <class Value>
+  bool take(const Value& value) {
+    if (depth_ == in_step) {
+      fits_ = assign_at(step, member_, value) && fits_;
+    } else if (fits_ && depth_ == in_list && member_ != no_member) {
+      fits_ = member_ == repairs_ && assign(step.repairs.emplace_back(), value);
+    } else if (fits_ && depth_ == in_finding && member_ == findings_) {
+      fits_ = assign_at(step.findings.back(), finding_member_, value);
+    }
+    return true;
+  }
+
+  static inline const size_t job_ = member_index<StepRecord>("job");
+  static inline const size_t outcome_ = member_index<StepRecord>("outcome");
+  static inline const size_t findings_ = member_index<StepRecord>("findings");
+  static inline const size_t repairs_ = member_index<StepRecord>("repairs");
+
+  int depth_ = 0;
+  size_t member_ = no_member;
+  size_t finding_member_ = no_member;
+  bool fits_ = true;
+  bool has_job_ = false;
+  bool has_outcome_ = false;
+};
 
 // "Dec 25 12:00:00", "2026-12-25T12:00:00", "<30>" or one of journalctl's "-- " remarks.
 bool has_syslog_prefix(std::string_view line) {
@@ -21,77 +124,42 @@ bool has_syslog_prefix(std::string_view line) {
          starts_with_any(line, {"<", "-- "});
 }
 
-void count(std::map<std::string, fabricprobe::Tally>& table, const std::set<std::string>& names,
-           std::string_view outcome) {
-  for (const std::string& name : names) {
-    if (table.size() < max_rows || table.contains(name)) ++table[name][cat(outcome)];
-  }
-}
-
-// The plugin cuts a long host range short with "...". This keeps the names that are whole.
-std::string whole_part(std::string_view range) {
-  if (!range.ends_with("...")) return std::string(range);
-  range = range.substr(0, contains(range, ",") ? range.rfind(',') : 0);
-  const bool is_open = std::ranges::count(range, '[') > std::ranges::count(range, ']');
-  return cat(range, is_open ? "]" : "");
-}
-
-// A job's own mistake shows on all of its nodes, and would bury the nodes that are at fault.
-bool blames_its_nodes(const RecordedFinding& finding, const StepRecord& step) {
-  const auto id = FindingId::named(finding.name);
-  return finding.nodes != step.nodes || !id || id->entry().subject != Subject::environment;
-}
-
-void count_findings(LogTotals& summary, const StepRecord& step) {
-  std::set<std::string> names;
-  std::set<std::string> nodes;
-  size_t room = max_blamed_nodes;
-  for (const RecordedFinding& finding : step.findings) {
-    names.insert(printable(finding.name, max_name));
-    const auto range = HostRange::parse(whole_part(finding.nodes));
-    if (!blames_its_nodes(finding, step) || !range || range->size() > room) continue;
-    room -= range->size();
-    for (const std::string& node : range->expand()) nodes.insert(printable(node, max_name));
-  }
-  count(summary.by_finding, names, name_of(step.outcome));
-  count(summary.by_node, nodes, name_of(step.outcome));
-  count(summary.by_user, {printable(step.user, max_name)}, name_of(step.outcome));
-}
-
-LogLine parse_log_line(std::string_view line, StepRecord& step) {
-  line = trim(line);
-  const std::string_view object = line.substr(std::min(line.find('{'), line.size()));
-  const bool looks_ours = contains(object, "\"format\":") || contains(object, "\"findings\":");
-  if (line.empty() || (has_syslog_prefix(line) && !looks_ours)) return LogLine::foreign;
-
-  const Json json = Json::parse(object, nullptr, false);
-  const auto format = json.find("format");
-  if (format == json.end() || !format->is_number_unsigned()) return LogLine::damaged;
-  if (*format > log_format) return LogLine::newer;
-  const bool fits = JsonReader::fill(json, step).empty();
+LogLine read_object(std::string_view object, const StepVisitor& visit) {
+  RecordBuilder builder;
+  StepRecord& step = builder.step;
+  if (!Json::sax_parse(object, &builder) || step.format == 0) return LogLine::damaged;
+  if (step.format > log_format) return LogLine::newer;
+  if (!builder.is_whole()) return LogLine::damaged;
   if (step.user.empty() && step.uid) step.user = cat(*step.uid);
-  return fits && json.contains("job") && json.contains("outcome") ? LogLine::step
-                                                                  : LogLine::damaged;
+  visit(step);
+  return LogLine::step;
 }
 
 }  // namespace
 
-LogLine add_log_line(LogTotals& totals, std::string_view line, std::optional<uint64_t> job) {
-  StepRecord step;
-  const LogLine kind = parse_log_line(line, step);
-  if (kind == LogLine::damaged) ++totals.damaged_lines;
-  if (kind == LogLine::newer) ++totals.newer_lines;
-  if (kind != LogLine::step || (job && step.job != *job)) return kind;
-
-  ++totals.outcomes[cat(name_of(step.outcome))];
-  // Times are in UTC and of one width, so they sort as text.
-  if (totals.first_time.empty() || (!step.time.empty() && step.time < totals.first_time)) {
-    totals.first_time = step.time;
+LogLine read_log_line(std::string_view line, const StepVisitor& visit) {
+  line = trim(line);
+  std::string_view rest = line.substr(std::min(line.find('{'), line.size()));
+  if (line.empty() || (has_syslog_prefix(line) && !contains(rest, "\"format\":") &&
+                       !contains(rest, "\"findings\":"))) {
+    return LogLine::foreign;
   }
-  totals.last_time = std::max(totals.last_time, step.time);
-  if (!step.findings.empty()) count_findings(totals, step);
-  if (job && totals.steps.size() < max_job_steps) totals.steps.push_back(std::move(step));
+  // No text of a user can look like this, since JSON escapes its quotes.
+  constexpr std::string_view opening = "{\"format\":";
+  const LogLine kind = read_object(rest, visit);
+  if (kind != LogLine::damaged || rest.find(opening, 1) == std::string_view::npos) return kind;
+  while (!rest.empty()) {
+    const std::string_view piece = rest.substr(0, rest.find(opening, 1));
+    read_object(piece, visit);
+    rest.remove_prefix(piece.size());
+  }
   return kind;
+}
+
+std::string job_name(const StepRecord& step) {
+  if (step.array_job && step.array_task) return cat(*step.array_job, '_', *step.array_task);
+  if (step.het_job && step.het_offset) return cat(*step.het_job, '+', *step.het_offset);
+  return cat(step.job);
 }
 
 }  // namespace fc

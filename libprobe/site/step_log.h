@@ -1,20 +1,27 @@
 // Reads the plugin's log: one JSON object for each step, bare or after syslog's prefix.
 #pragma once
 
-#include "fabricprobe/site.h"
+#include <functional>
+
 #include "protocol/record.h"
 
 namespace fc {
 
-// Its `job_steps` and `text` are left empty.
-struct LogTotals : fabricprobe::LogSummary {
-  std::vector<StepRecord> steps;
-};
-
 // A foreign line is blank, or another program's in syslog. A newer one is in a later format.
 enum class LogLine { step, foreign, newer, damaged };
 
-// With a `job`, its steps are kept, and other jobs' are left out.
-LogLine add_log_line(LogTotals& totals, std::string_view line, std::optional<uint64_t> job);
+using StepVisitor = std::function<void(StepRecord&)>;
+
+// Visits the line's step. A full disk tears a line, and the next step is then written onto its
+// end: such a line is damaged, but its whole steps are visited.
+LogLine read_log_line(std::string_view line, const StepVisitor& visit);
+
+// The MPI program behind a launcher, or else the step's own program.
+inline const std::string& program_of(const StepRecord& step) {
+  return step.application ? *step.application : step.program;
+}
+
+// As squeue names it: "4711", "15_1" in an array, "14+1" in a heterogeneous job.
+std::string job_name(const StepRecord& step);
 
 }  // namespace fc

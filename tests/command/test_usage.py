@@ -43,7 +43,7 @@ def test_no_command_is_misuse(site: Site) -> None:
         ("check --mpi pmi3 -- true", "did you mean pmi2"),
         ("check -- ./absent", "./absent: no such program"),
         ("compare", "FILE"),
-        ("report --job 7.0 log", "whole number"),
+        ("report --job 7x log", "whole number"),
         ("explain port.dwon", "did you mean port.down"),
     ],
 )

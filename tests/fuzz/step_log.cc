@@ -1,21 +1,28 @@
 #include "site/step_log.h"
 
+#include "policy/site_policy.h"
+#include "site/log_text.h"
 #include "targets.h"
 
 namespace fc::fuzz {
 
 // Any user can write to syslog.
 void step_log(std::string_view input) {
-  LogTotals summary;
-  for (const std::string& line : split(input, "\n")) add_log_line(summary, line, 4711);
-  for (const auto* table : {&summary.by_finding, &summary.by_node, &summary.by_user}) {
-    for (const auto& [name, tally] : *table) require_printable(name);
+  LogTotals totals{.keeps_steps = true, .counts_nodes = true};
+  for (const std::string& line : split(input, "\n")) {
+    read_log_line(line, [&](StepRecord& step) { totals.add(step); });
   }
-  for (const StepRecord& step : summary.steps) {
-    require(step.job == 4711, "other jobs are left out");
-    require_printable(cat(step.time, step.user, step.partition, step.nodes, step.program));
-    for (const auto& finding : step.findings) require_printable(finding.message + finding.nodes);
+  for (const auto& [name, counts] : totals.by_node) require_printable(name);
+  for (const fabricprobe::LogQuery& query :
+       {fabricprobe::LogQuery{}, {.job = "1"}, {.safety = true, .saved = true, .list = true}}) {
+    for (const std::string& line : split(render_logs(totals, query, false), "\n")) {
+      require_printable(line);
+    }
   }
+  SitePolicy site;
+  site.add_text(totals.safety.sparing_line(), "the advice");
+  require(site.errors().empty(), "the line that spares programs is a valid policy");
+  require(!site.checks_some_partition(), "a program's name sets no other key");
 }
 
 }  // namespace fc::fuzz

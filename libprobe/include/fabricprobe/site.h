@@ -38,6 +38,10 @@ struct ConfigReport {
 /// asked for cannot be read.
 FABRICPROBE_EXPORT Result<ConfigReport> check_config(const PolicyChoice& policy = {});
 
+/// A first policy, for the partitions of slurm.conf, that promises what all of a partition's nodes
+/// show in `captures`, which may be empty. Fails if a capture is bad or there is no partition.
+FABRICPROBE_EXPORT Result<std::string> suggest_policy(const std::vector<std::string>& captures);
+
 /// One line of the plugin's log. Every text is printable ASCII.
 struct LoggedStep {
   std::string time;
@@ -84,15 +88,21 @@ FABRICPROBE_EXPORT Result<LogSummary> summarise_logs(const std::vector<std::stri
                                                      std::optional<uint64_t> job = {},
                                                      const Style& style = {});
 
+/// The options of `fabric-check report`, as docs/command.md describes them.
 struct LogQuery {
   std::vector<std::string> files;
-  std::optional<uint64_t> job;
+  /// Filters, of which an empty one lets every step pass. Those in the plural are comma lists.
+  std::string job, since, until, users, partitions, outcomes, programs;
+  /// The questions to answer. With none, the text is an overview, or the story of `job`.
+  bool safety = false, saved = false, nodes = false, coverage = false, list = false;
+  /// As in PolicyChoice. What it exempts does not count as a wrong stop.
+  std::string policy_file;
   bool json = false;
   Style style;
 };
 
 /// What `fabric-check report` prints. Its JSON has all that the log holds of each step. Fails as
-/// summarise_logs does.
+/// summarise_logs does, or if a filter is bad.
 FABRICPROBE_EXPORT Result<std::string> report_logs(const LogQuery& query);
 
 FABRICPROBE_EXPORT std::string to_json(const ConfigReport& report);
