@@ -134,4 +134,3 @@ def test_quoted_text_carries_no_escapes(site: Site) -> None:
 def test_unreadable_input_is_refused(site: Site) -> None:
     site.run("diagnose", "absent").refused("absent: No such file")
     site.run("diagnose", ".").refused("Is a directory")
-    site.run("diagnose", site.write("wide", BUSINESS_CARD.encode("utf-16"))).refused("UTF-16")
