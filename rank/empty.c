@@ -1,0 +1,2 @@
+// All that a 32-bit program loads.
+typedef int Nothing;

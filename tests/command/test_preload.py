@@ -1,0 +1,230 @@
+"""The library that InRank=yes preloads, without Slurm: it must change nothing for any program."""
+
+import os
+import platform
+import re
+import socket
+import struct
+import subprocess
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+import pytest
+from harness import DEADLINE, tool
+
+IS_X86 = platform.machine() == "x86_64"
+HELLO = '#include <stdio.h>\nint main(void) { puts("hello"); }'
+# An MPI library, as far as the preloaded one can tell.
+MPI = r"""
+#include <stdio.h>
+#include <stdlib.h>
+int MPIR_Dup_fn;
+int PMPI_Comm_size(int comm, int* size) { *size = 3; return comm != 0x44000000; }
+int PMPI_Init(int* c, char*** v) { printf("init %s\n", getenv("TLS") ?: "unset"); return 0; }
+int MPI_Init(int* c, char*** v) __attribute__((alias("PMPI_Init")));
+"""
+SERIAL = '#include <stdio.h>\nint MPI_Init(int* c, char*** v) { puts("serial"); return 0; }'
+APP = "int MPI_Init(int*, char***);\nint main(void) { return MPI_Init(0, 0); }"
+HELLO_FORMAT = "4Q3Ii2I"
+
+
+class Bench:
+    """Builds programs, and runs them as a step with InRank=yes would."""
+
+    def __init__(self, folder: Path, prefix: Path) -> None:
+        self.folder = folder
+        self.library = prefix / "libexec/fabric-check/preload/fabric-check-rank.so"
+        self.preload = f"{self.library.parent}/{'$PLATFORM/' * IS_X86}{self.library.name}"
+        self.socket_path = folder / "s"
+
+    def build(self, name: str, source: str, *flags: str | Path, compiler: str = "cc") -> Path:
+        (self.folder / f"{name}.c").write_text(source)
+        shared = ["-shared", "-fPIC"] * name.endswith(".so")
+        tool(compiler, self.folder / f"{name}.c", "-o", self.folder / name, *shared, *flags)
+        return self.folder / name
+
+    def app(self) -> Path:
+        return self.build("app", APP, self.build("libmpi.so", MPI))
+
+    def run(self, *words: str | Path, **variables: str) -> tuple[int, str, str]:
+        step = {"SLURM_JOB_ID": "7", "SLURM_STEP_ID": "0", "PATH": os.environ["PATH"]}
+        step |= {"LD_PRELOAD": self.preload, "FABRIC_CHECK_RANK_7_0": str(self.socket_path)}
+        result = subprocess.run(
+            words, env=step | variables, capture_output=True, text=True, timeout=DEADLINE
+        )
+        return result.returncode, result.stdout, result.stderr
+
+    def serve(self, talk: Callable[[socket.socket], object]) -> threading.Thread:
+        """Stands in for slurmstepd and the agent, for one rank."""
+        listener = socket.socket(socket.AF_UNIX)
+        listener.settimeout(DEADLINE)
+        listener.bind(str(self.socket_path))
+        listener.listen()
+
+        def accept() -> None:
+            with listener, listener.accept()[0] as rank:
+                rank.recv(16)
+                talk(rank)
+
+        thread = threading.Thread(target=accept, daemon=True)
+        thread.start()
+        return thread
+
+
+def welcome(rank: socket.socket, version: int = 1, patience_ms: int = 60_000) -> None:
+    rank.sendall(struct.pack("2I1016s", version, patience_ms, b""))
+
+
+def hear_hello(rank: socket.socket) -> list[bytes]:
+    welcome(rank)
+    size = struct.unpack(HELLO_FORMAT, rank.recv(struct.calcsize(HELLO_FORMAT)))[-1]
+    return rank.recv(size, socket.MSG_WAITALL).split(b"\0")
+
+
+def answer(rank: socket.socket, stop: bool = False, world: int = 0, changes: bytes = b"") -> None:
+    rank.sendall(struct.pack("4I", stop, 0, world, len(changes)) + changes)
+
+
+@pytest.fixture
+def bench(tmp_path_factory: pytest.TempPathFactory, prefix: Path) -> Bench:
+    return Bench(tmp_path_factory.mktemp("p"), prefix)
+
+
+def test_it_is_small_and_asks_for_no_library_version_or_thread(bench: Bench) -> None:
+    facts = tool("readelf", "-W", "-d", "-l", "--dyn-syms", bench.library)
+    assert not re.search("NEEDED|GLIBC_|TLS|pthread|sigaction|alloc", facts)
+    assert int(tool("size", bench.library).split()[9]) < 20_000
+
+
+def test_a_rank_tells_its_library_and_variables_and_takes_the_repair(bench: Bench) -> None:
+    heard: list[bytes] = []
+
+    def talk(rank: socket.socket) -> None:
+        heard.extend(hear_hello(rank))
+        answer(rank, changes=b"TLS=tcp\0")
+        heard.append(b"status %d world %d" % struct.unpack("QiI", rank.recv(16))[1:])
+
+    app, server = bench.app(), bench.serve(talk)
+    assert bench.run(app, "input", TLS="rc", BIG="x" * 100_000) == (0, "init tcp\n", "")
+    server.join()
+    assert heard[:4] == [bytes(app), bytes(bench.folder / "libmpi.so"), bytes(app), b"input"]
+    assert {b"TLS=rc", b"BIG=" + b"x" * 100_000, b"status 0 world 3"} < set(heard)
+
+
+def test_a_stopped_rank_never_enters_mpi(bench: Bench) -> None:
+    def talk(rank: socket.socket) -> None:
+        hear_hello(rank)
+        answer(rank, stop=True)
+
+    bench.serve(talk)
+    assert bench.run(bench.app()) == (78, "", "")
+
+
+def be_slow(rank: socket.socket) -> None:
+    welcome(rank, patience_ms=200)
+    while rank.recv(4096):
+        pass
+
+
+def be_of_another_release(rank: socket.socket) -> None:
+    welcome(rank, version=2)
+    assert rank.recv(1) == b""
+
+
+def answer_too_much(rank: socket.socket) -> None:
+    hear_hello(rank)
+    answer(rank, changes=b"TLS=" + b"x" * 9000 + b"\0")
+
+
+@pytest.mark.parametrize("talk", [None, welcome, be_slow, be_of_another_release, answer_too_much])
+def test_the_rank_goes_on_whatever_ails_the_other_side(
+    bench: Bench, talk: Callable[[socket.socket], None] | None
+) -> None:
+    if talk:
+        bench.serve(talk)
+    assert bench.run(bench.app()) == (0, "init unset\n", "")
+
+
+def test_a_module_gets_its_own_mpi_and_not_a_serial_one_beside_it(bench: Bench) -> None:
+    serial = bench.build("libseq.so", SERIAL)
+    source = "int MPI_Init(int*, char***);\nint run(void) { return MPI_Init(0, 0); }"
+    module = bench.build("module.so", source, "-O2", bench.build("libmpi.so", MPI))
+    script = f"import ctypes; ctypes.CDLL('{serial}'); ctypes.CDLL('{module}').run()"
+    assert bench.run("/usr/bin/python3", "-c", script) == (0, "init unset\n", "")
+
+
+def test_a_serial_stand_in_for_mpi_is_not_reported(bench: Bench) -> None:
+    app = bench.build("app", APP, bench.build("libseq.so", SERIAL))
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(str(bench.socket_path))
+        listener.listen()
+        listener.setblocking(False)
+        assert bench.run(app) == (0, "serial\n", "")
+        with pytest.raises(BlockingIOError):
+            listener.accept()
+
+
+@pytest.mark.parametrize("order", ["{ours}:{tool}", "{tool}:{ours}"])
+def test_a_profiler_runs_once_on_either_side(bench: Bench, order: str) -> None:
+    source = """#include <stdio.h>
+    int PMPI_Init(int*, char***);
+    int MPI_Init(int* c, char*** v) { puts("profiler"); return PMPI_Init(c, v); }"""
+    preload = order.format(ours=bench.preload, tool=bench.build("tool.so", source))
+    assert bench.run(bench.app(), LD_PRELOAD=preload) == (0, "profiler\ninit unset\n", "")
+
+
+@pytest.mark.parametrize("flag", ["-Wl,-z,now", "-Wl,-z,norelro", "-Wl,--hash-style=sysv"])
+def test_a_program_that_asks_whether_mpi_is_linked_hears_the_truth(bench: Bench, flag: str) -> None:
+    source = r"""#include <dlfcn.h>
+    #include <stdio.h>
+    int MPI_Init(int*, char***) __attribute__((weak));
+    int main(void) { printf("%d %d\n", !!MPI_Init, !!dlsym(dlopen(0, RTLD_LAZY), "MPI_Init")); }"""
+    assert bench.run(bench.build("serial", source, flag)) == (0, "0 0\n", "")
+    mpi = bench.build("libmpi.so", MPI)
+    parallel = bench.build("parallel", source, flag, "-Wl,--no-as-needed", mpi)
+    assert bench.run(parallel) == (0, "1 1\n", "")
+
+
+@pytest.mark.parametrize(
+    "flag", ["-static", "-fsanitize=address", "-fsanitize=undefined", *["-m32"] * IS_X86]
+)
+def test_other_kinds_of_program_run_as_without_it(bench: Bench, flag: str) -> None:
+    assert bench.run(bench.build("hello", HELLO, flag, compiler="gcc")) == (0, "hello\n", "")
+
+
+def test_an_mpi_program_runs_under_address_sanitizer(bench: Bench) -> None:
+    mpi = bench.build("libmpi.so", MPI)
+    app = bench.build("app", APP, mpi, "-fsanitize=address", compiler="gcc")
+    assert bench.run(app) == (0, "init unset\n", "")
+
+
+def test_it_loads_on_musl(bench: Bench) -> None:
+    program = bench.build("hello", HELLO, compiler="musl-gcc")
+    status, maps, errors = bench.run(
+        bench.build("maps", MAPS, compiler="musl-gcc"), LD_PRELOAD=str(bench.library)
+    )
+    assert (status, errors) == (0, "") and bench.library.name in maps
+    assert bench.run(program) == (0, "hello\n", "")
+
+
+MAPS = """#include <stdio.h>
+int main(void) {
+  FILE* maps = fopen("/proc/self/maps", "r");
+  for (int c; (c = getc(maps)) != EOF;) putchar(c);
+}"""
+SANDBOX = "bwrap --ro-bind /usr /usr --symlink usr/lib /lib --symlink usr/lib64 /lib64".split()
+
+
+def test_a_container_keeps_other_preloads_and_its_loader_prints_nothing(bench: Bench) -> None:
+    hidden = ["--tmpfs", str(bench.library.parents[2])]
+    result = bench.run(
+        *SANDBOX, *hidden, "printenv", "LD_PRELOAD", LD_PRELOAD=f"{bench.preload}:libm.so.6"
+    )
+    assert result == (0, "libm.so.6\n", "")
+
+
+def test_a_container_that_binds_the_library_keeps_it(bench: Bench) -> None:
+    folder = bench.library.parents[1]
+    result = bench.run(*SANDBOX, "--ro-bind", folder, folder, "printenv", "LD_PRELOAD")
+    assert result == (0, bench.preload + "\n", "")
