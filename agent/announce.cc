@@ -8,20 +8,21 @@ namespace fc {
 namespace {
 
 // A job hears each warning once. Stops and repairs are always told.
-PlacedFindings news_in(const Verdict& verdict, const Announcer& from) {
+PlacedFindings news_in(const Verdict& verdict, const Assignment& step, const Strings& names,
+                       RelayClient& relay) {
   PlacedFindings findings = verdict.findings;
-  if (findings.empty() || verdict.outcome == Outcome::stopped || from.step.policy.verbose) {
+  if (findings.empty() || verdict.outcome == Outcome::stopped || step.policy.verbose) {
     return findings;
   }
   const auto key_of = [&](const PlacedFinding& placed) {
-    return fingerprint(cat(from.step.job, ' ', from.step.restarts, placed.finding.id.name(),
-                           headline_of(placed, from.names)));
+    return fingerprint(
+        cat(step.job, ' ', step.restarts, placed.finding.id.name(), headline_of(placed, names)));
   };
   std::vector<uint64_t> keys;
   for (const PlacedFinding& placed : findings) {
     if (!placed.fixed) keys.push_back(key_of(placed));
   }
-  if (!keys.empty()) keys = from.relay.first_time(keys);
+  if (!keys.empty()) keys = relay.first_time(keys);
   std::erase_if(findings, [&](const PlacedFinding& placed) {
     return !placed.fixed && !has(keys, key_of(placed));
   });
@@ -30,28 +31,40 @@ PlacedFindings news_in(const Verdict& verdict, const Announcer& from) {
 
 }  // namespace
 
-void Announcer::operator()(const Verdict& verdict) const {
+std::string report_for(const Verdict& verdict, const Assignment& step, const Strings& names,
+                       RelayClient& relay, const std::string& on_stop) {
   const Policy& policy = step.policy;
+  if (policy.mode < Mode::warn) return {};
+  const ReportStyle style{false, policy.verbose, policy.mode == Mode::warn,
+                          policy.mode == Mode::fix ? "" : "pass --fabric-check=fix"};
+  const Verdict news{verdict.outcome, news_in(verdict, step, names, relay), {}, verdict.summary};
+  return render_verdict(news, names, style, {policy.asked_by_name, on_stop});
+}
+
+void tell_controller(const Verdict& verdict, const Assignment& step, RelayClient& relay) {
+  std::vector<FindingId> errors;
+  for (const PlacedFinding& placed : verdict.findings) {
+    if (placed.finding.level == Level::error) add_once(errors, placed.finding.id);
+  }
+  relay.record_stop(errors, from_now(Seconds(std::min(2.0, step.policy.timeout / 10))));
+}
+
+void Announcer::operator()(const Verdict& verdict) const {
+  const bool has_acted = verdict.outcome == Outcome::fixed || verdict.outcome == Outcome::stopped;
   // A batch script's steps will each be checked, so it speaks only of what it has changed.
   if (step.is_batch && verdict.outcome != Outcome::fixed) return;
-  if (policy.mode >= Mode::warn) {
-    const ReportStyle style{false, policy.verbose, policy.mode == Mode::warn,
-                            policy.mode == Mode::fix ? "" : "pass --fabric-check=fix"};
-    const Verdict news{verdict.outcome, news_in(verdict, *this), {}, verdict.summary};
-    write_all(STDERR_FILENO, render_verdict(news, names, style,
-                                            {policy.asked_by_name,
-                                             cat("step ", step.name, " stopped before launch")}));
+  // So do mpirun's helpers, if the ranks are to have a report of their own.
+  if (has_acted || step.rank_door.empty() || !step.known.empty() ||
+      !verdict.summary.kinds.contains(ProgramKind::launcher)) {
+    write_all(STDERR_FILENO, report_for(verdict, step, names, relay,
+                                        cat("step ", step.name, " stopped before launch")));
   }
   LogEntry entry = log_entry_of(verdict, names);
   entry.record.program = program.substr(0, StepRecord::max_text);
   entry.record.seconds = Seconds(Clock::now() - started).count();
   relay.log(entry);
   if (verdict.outcome != Outcome::stopped) return;
-  std::vector<FindingId> errors;
-  for (const PlacedFinding& placed : verdict.findings) {
-    if (placed.finding.level == Level::error) add_once(errors, placed.finding.id);
-  }
-  relay.record_stop(errors, from_now(Seconds(std::min(2.0, policy.timeout / 10))));
+  tell_controller(verdict, step, relay);
   // Otherwise the step lasts until this node's tasks exit, and the others can be told meanwhile.
   if (step.kills_on_bad_exit) relay.wait_for_answers();
 }

@@ -5,6 +5,12 @@
 
 namespace fc {
 
+// What the user is to read of a verdict. A job hears each warning once, and under Mode=log nothing.
+std::string report_for(const Verdict& verdict, const Assignment& step, const Strings& names,
+                       RelayClient& relay, const std::string& on_stop);
+// Has root note a stop in the job, and drain or requeue. It does not wait for that.
+void tell_controller(const Verdict& verdict, const Assignment& step, RelayClient& relay);
+
 struct Announcer {
   const Assignment& step;
   const Strings& names;

@@ -9,7 +9,10 @@
 #include <csignal>
 
 #include "agent/announce.h"
+#include "agent/rank/look.h"
+#include "agent/rank/serve.h"
 #include "base/child.h"
+#include "facts/rank.h"
 #include "step/rounds.h"
 
 namespace fc {
@@ -58,10 +61,8 @@ Launch launch_of(const Assignment& step, const Briefing& briefing) {
                 .is_batch = step.is_batch,
                 .has_task_prolog = step.has_task_prolog,
                 .in_container = step.in_container};
-  for (const std::string& folder : step.plugin_folders) {
-    add_once(launch.slurm_library_folders, dir_name(folder));
-    add_once(launch.slurm_library_folders, folder);
-  }
+  launch.slurm_library_folders = slurm_library_folders(step.plugin_folders);
+  launch.defers_to_ranks = !step.rank_door.empty() && step.policy.program.empty();
   return launch;
 }
 
@@ -89,18 +90,23 @@ Conclusion take_part(const Assignment& step, const Briefing& briefing, RelayClie
           {Outcome::warned, {{excuse.note("the plugin cannot listen in SlurmdSpoolDir"), {}}}});
     return {};
   }
+  if (is_status_step(briefing.commands, step))
+    return check_for_status(std::move(given), relay, names);
   const auto extend = [](Deadline until) {
     write_frame(task_socket, FrameKind::patience, encode(Seconds(until - Clock::now()).count()));
   };
   const Conclusion conclusion = check_step(std::move(given), &relay, names, {announce, extend},
                                            from_now(Seconds(briefing.seconds_left)));
   announce.see_through(conclusion);
+  if (!step.rank_door.empty()) relay.tell_outset(conclusion.outset);
   return conclusion;
 }
 
-int run() {
+int run(const Strings& words) {
   prctl(PR_SET_NAME, "fabric-check-agent");
   static_cast<void>(signal(SIGPIPE, SIG_IGN));
+  if (words == Strings{"ranks"}) return serve_ranks(make_room);
+  if (words.size() == 2 && words[0] == "look") return look_at_job(words[1]);
   make_room();
   end_with_the_task();
   const auto briefing =
@@ -122,9 +128,9 @@ int run() {
 }  // namespace fc
 
 // A thread may be stuck on a dead file system, so no destructor is waited for.
-int main() {
+int main(int count, char** arguments) {
   try {
-    _exit(fc::run());
+    _exit(fc::run({arguments + std::min(count, 1), arguments + count}));
   } catch (...) {
     fc::end_all_children();
     _exit(1);

@@ -12,6 +12,15 @@ std::optional<Assignment> RelayClient::hello(Deadline deadline) {
   return decode<Assignment>(ask(FrameKind::hello, "", deadline));
 }
 
+bool RelayClient::join(const Circle& circle) {
+  return decode<bool>(ask(FrameKind::join, encode(circle), from_now(Seconds(5)))).value_or(false);
+}
+
+NodeSet RelayClient::where_tasks_ended(const NodeSet& nodes) {
+  return decode<NodeSet>(ask(FrameKind::ended, encode(nodes), from_now(Seconds(2))))
+      .value_or(NodeSet{});
+}
+
 uint32_t RelayClient::send(const NodeSet& to, const std::string& message, Deadline deadline) {
   const auto left =
       static_cast<uint32_t>(std::max(Seconds(deadline - Clock::now()).count(), 0.0) * 1000);
@@ -23,7 +32,9 @@ uint32_t RelayClient::send(const NodeSet& to, const std::string& message, Deadli
 }
 
 bool RelayClient::read_more(Deadline deadline) {
-  auto frame = wait_readable(socket_, deadline) ? read_frame(socket_) : std::nullopt;
+  if (socket_ < 0 || !wait_readable(socket_, deadline)) return false;
+  auto frame = read_frame(socket_);
+  has_ended_ = !frame;
   if (!frame) return false;
   if (frame->kind == FrameKind::message) events_.push_back({std::move(frame->body), {}});
   if (frame->kind == FrameKind::delivery) events_.push_back({{}, decode<Delivery>(frame->body)});

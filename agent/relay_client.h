@@ -14,6 +14,8 @@ class RelayClient final : public Exchange, public CacheStore {
 
   // The first request. Nothing if the relay is silent, or of another release.
   std::optional<Assignment> hello(Deadline deadline);
+  // False if the circle's other nodes cannot be heard.
+  bool join(const Circle& circle);
   uint32_t send(const NodeSet& to, const std::string& message, Deadline deadline) override;
   std::optional<Event> next(Deadline deadline) override;
   std::string load(uint32_t slot) override {
@@ -32,6 +34,15 @@ class RelayClient final : public Exchange, public CacheStore {
   bool wait_for_answers();
   void kill_step() const { write_frame(socket_, FrameKind::kill, ""); }
 
+  void tell_outset(const Outset& outset) const {
+    write_frame(socket_, FrameKind::outset, encode(outset));
+  }
+  NodeSet where_tasks_ended(const NodeSet& nodes);
+  void leave_log_to_others() const { write_frame(socket_, FrameKind::yield, ""); }
+
+  int socket() const { return socket_; }
+  bool has_ended() const { return has_ended_; }
+
  private:
   void request(FrameKind kind, const std::string& body, Deadline deadline);
   // Empty if no answer came. The usual wait is for a file in slurmd's spool.
@@ -40,6 +51,7 @@ class RelayClient final : public Exchange, public CacheStore {
   bool read_more(Deadline deadline);
 
   int socket_;
+  bool has_ended_ = false;
   uint32_t last_ticket_;
   std::deque<Event> events_;
   // Answers come in order, even those that were given up on.

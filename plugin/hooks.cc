@@ -1,4 +1,5 @@
 // The SPANK hooks. Each returns success whatever happens: a failure could drain the node.
+#include "plugin/srun/in_rank.h"
 #include "plugin/srun/srun.h"
 #include "plugin/stepd/controller.h"
 #include "plugin/stepd/relay.h"
@@ -56,6 +57,7 @@ int slurm_spank_init_post_opt(spank_t spank, int count, char** arguments) {
     if (spank_context() == S_CTX_LOCAL || spank_context() == S_CTX_ALLOCATOR) {
       fc::refuse_bad_variable();
     }
+    if (spank_context() == S_CTX_ALLOCATOR) fc::preload_in_salloc({arguments, arguments + count});
     if (spank_remote(spank) != 1) return;
     auto step = fc::read_step(spank, {arguments, arguments + count}, remote().in_container);
     spank_unsetenv(spank, fc::srun_options_variable);
@@ -87,6 +89,13 @@ int slurm_spank_task_init(spank_t spank, int /*count*/, char** /*arguments*/) {
     if (fc::start_task(spank, relay.step(), relay.board(), relay.take_agent_files(),
                        loan->own_limit()))
       loan->keep();
+  });
+}
+
+// As root in slurmstepd, for each task that has ended.
+int slurm_spank_task_exit(spank_t /*spank*/, int /*count*/, char** /*arguments*/) {
+  return hook([] {
+    if (remote().relay) remote().relay->task_has_ended();
   });
 }
 

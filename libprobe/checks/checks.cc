@@ -1,5 +1,7 @@
 #include "checks/checks.h"
 
+#include "checks/rank.h"
+
 namespace fc {
 namespace {
 
@@ -60,6 +62,7 @@ Findings run_checks(const Facts& facts, const Policy& policy) {
   if (!facts.launch.is_batch) check_adapters(evidence, out);
   check_memlock(evidence, out);
   if (can_start || facts.program.kind == ProgramKind::mpirun) check_pmi(evidence, out);
+  check_rank(evidence, out);
   if (can_start) {
     family_of(facts).check_transport(evidence, out);
     check_ucx(evidence, out);

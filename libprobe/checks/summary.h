@@ -64,6 +64,8 @@ struct Summary {
   Spread<Finding> findings;
   // Nodes that checked nothing; whose probe was served from the cache, left out, or failed.
   NodeSet unchecked, cached, shallow, unprobed;
+  // Nodes with ranks that a change of variables would no longer reach.
+  NodeSet too_late;
   Spread<Mode> modes;
   Spread<Standing> standings;
   Spread<Setup> setups;
@@ -99,11 +101,12 @@ struct Summary {
   // Sorted.
   std::vector<LostPath> lost_paths;
 
-  FC_MEMBERS(nodes, findings, unchecked, cached, shallow, unprobed, modes, standings, setups, kinds,
-             families, releases, talks_to_srun, providers, offered_providers, ucx_transports,
-             subnets, pkeys, has_rdma, active_ports, mtus, rates, adapters, background, on_tcp,
-             used_interfaces, possible_interfaces, interface_controls, picks_one_address,
-             reachable_subnets, addresses, paths_tested, paths_guessed, lost_paths)
+  FC_MEMBERS(nodes, findings, unchecked, cached, shallow, unprobed, too_late, modes, standings,
+             setups, kinds, families, releases, talks_to_srun, providers, offered_providers,
+             ucx_transports, subnets, pkeys, has_rdma, active_ports, mtus, rates, adapters,
+             background, on_tcp, used_interfaces, possible_interfaces, interface_controls,
+             picks_one_address, reachable_subnets, addresses, paths_tested, paths_guessed,
+             lost_paths)
 
   // These speak for all of `nodes`. An empty value adds nothing.
   void add(const Finding& finding) { findings[finding] |= nodes; }

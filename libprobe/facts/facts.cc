@@ -3,6 +3,8 @@
 #include <arpa/inet.h>
 #include <sys/statvfs.h>
 
+#include "facts/rank.h"
+
 namespace fc {
 namespace {
 
@@ -127,6 +129,7 @@ Facts read_facts(const Launch& launch, const Policy& policy, Deadline deadline) 
   Facts facts;
   facts.launch = launch;
   read_programs(facts, policy, deadline);
+  if (launch.defers_to_ranks) leave_guesses_to_ranks(facts);
   const bool names_gid =
       std::ranges::any_of(facts.environment().variables(),
                           [](const auto& entry) { return contains(entry.first, "_GID_I"); });

@@ -7,6 +7,7 @@
 
 #include "facts/open_mpi.h"
 #include "facts/pmi.h"
+#include "facts/rank_facts.h"
 #include "node/memlock.h"
 #include "node/node.h"
 #include "program/program.h"
@@ -36,6 +37,9 @@ struct Launch {
   Strings slurm_library_folders;
   // Set for a process that is inside this library's MPI_Init, which leaves nothing to be guessed.
   std::string libmpi;
+  std::optional<RankFacts> rank;
+  // The ranks will be checked at MPI_Init, so nothing is guessed about them now.
+  bool defers_to_ranks = false;
 };
 
 // Where the job's MPI would find these libraries, most of which it opens with dlopen.

@@ -138,7 +138,7 @@ std::optional<ProgramKind> classify_by_name(Program& program, const Policy& poli
     return ProgramKind::opaque;
   }
   // Our own command holds every MPI's marks, and `exec` checks its program itself.
-  if (name == "fabric-check") {
+  if (name == "fabric-check" || name == "fabric-check-agent") {
     return has(command.arguments, "exec") ? ProgramKind::opaque : ProgramKind::plain;
   }
   return std::nullopt;

@@ -25,6 +25,9 @@ enum class FrameKind : uint8_t {
   log,         // LogEntry, which replaces any earlier one
   stopped,     // a list of FindingId -> nothing, once the controller has been told
   kill,
+  outset,  // Outset, from the agent of task 0
+  ended,   // NodeSet -> those of them on which a task of this step has ended
+  yield,   // another node logs this step's launch
   // From the relay.
   answer,
   message,   // another agent's bytes
@@ -49,6 +52,18 @@ std::optional<std::string> read_exactly(int socket, size_t size);
 
 // The names in a host range. Empty if it is bad, or too long for a step.
 Strings names_in(std::string_view node_list);
+
+// What the check of a step's start leaves to the check of its ranks.
+struct Outset {
+  // Every node had started the step.
+  bool all_have_started = false;
+  // It runs mpirun's helpers.
+  bool is_of_helpers = false;
+  bool program_is_checked = false;
+  // An error was named, and the step runs all the same.
+  bool is_broken = false;
+  FC_MEMBERS(all_have_started, is_of_helpers, program_is_checked, is_broken)
+};
 
 // What root knows of a step, as far as the user's side needs it.
 struct Assignment {
@@ -80,10 +95,13 @@ struct Assignment {
   bool checks_nothing = false;
   // False if root could not listen for the other nodes.
   bool can_exchange = true;
+  // The socket for this step's ranks. Empty unless they are checked.
+  std::string rank_door;
+  Outset outset;
   FC_MEMBERS(job, restarts, name, node, node_list, nodes, job_nodes, tasks, local_tasks, mpi_type,
              is_batch, is_heterogeneous, in_container, has_task_prolog, kills_on_bad_exit,
              propagates_memlock, plugin_folders, libexec, policy, known, checks_nothing,
-             can_exchange)
+             can_exchange, rank_door, outset)
 };
 
 // Agents of one job that name the same circle hear each other, whatever their steps.
@@ -123,7 +141,9 @@ struct LogEntry {
   StepRecord record;
   // For each finding. Root names them, so that no node outside the step is blamed.
   std::vector<NodeSet> blamed;
-  FC_MEMBERS(record, blamed)
+  // The nodes that have ranks. If empty, all.
+  NodeSet members;
+  FC_MEMBERS(record, blamed, members)
 };
 
 // The launch as task 0 sees it.
@@ -149,7 +169,8 @@ struct Conclusion {
   Repair repair;
   // These could not be told what all must do, so the step cannot be allowed to go on.
   NodeSet untold;
-  FC_MEMBERS(stop, repair, untold)
+  Outset outset;
+  FC_MEMBERS(stop, repair, untold, outset)
 };
 
 }  // namespace fc

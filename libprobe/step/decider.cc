@@ -20,6 +20,7 @@ Order Decider::hear(const Summary& summary) {
                      !summary.unprobed.empty(), !summary.shallow.empty()};
   const bool lost_a_node = asked_ && !(asked_->nodes - summary.nodes).empty();
   answered_ = asked_ ? answered_ - (asked_->nodes - summary.nodes) : summary.nodes;
+  came_too_late_ = came_too_late_ || !summary.too_late.empty();
   if (!search_) {
     // Nothing is stopped or repaired on cached facts.
     if (!asked_ && !summary.cached.empty() && acts_on_difference(result.findings)) {
@@ -27,10 +28,10 @@ Order Decider::hear(const Summary& summary) {
     }
     verdict_.summary = summary;
     unrepaired_ = std::move(result);
-    search_.emplace(unrepaired_, answered_.size() == names_.size(), policy_.allows_tcp());
+    search_.emplace(unrepaired_, answered_ == members_ && !came_too_late_, policy_.allows_tcp());
   } else if (asked_ && asked_->kind != Trial::Kind::examine) {
     tests_[asked_->kind] = std::move(result);
-  } else if (lost_a_node) {
+  } else if (lost_a_node || (came_too_late_ && asked_ && !asked_->repair.variables.empty())) {
     search_->give_up();
   } else {
     search_->learn(result);
@@ -58,10 +59,19 @@ void Decider::blame_no_node_for_the_job() {
   const NodeSet checked = answered_ - verdict_.summary.unchecked;
   for (PlacedFinding& placed : verdict_.findings) {
     if (placed.finding.id.entry().subject == Subject::environment && placed.nodes == checked &&
-        checked.size() < names_.size()) {
+        checked != members_) {
       placed.nodes = {};
     }
   }
+}
+
+Outset Decider::outset() const {
+  const Summary& summary = verdict_.summary;
+  const bool is_whole = answered_ == members_;
+  return {is_whole, summary.kinds.contains(ProgramKind::launcher),
+          is_whole && summary.unchecked.empty() && summary.kinds.size() == 1 &&
+              summary.kinds.contains(ProgramKind::mpi),
+          has_error(verdict_.findings) && verdict_.outcome != Outcome::fixed};
 }
 
 Order Decider::conclude() {
@@ -73,7 +83,7 @@ Order Decider::conclude() {
   PlacedFindings& findings = verdict_.findings;
   findings = is_fixed ? repaired_ : search_->annotate();
   std::ranges::move(tested, std::back_inserter(findings));
-  if (const NodeSet silent = NodeSet::first_n(names_.size()) - answered_; !silent.empty()) {
+  if (const NodeSet silent = members_ - answered_; !silent.empty()) {
     Finding finding = make_finding("peers.not-compared", {"the setup was"});
     finding.note(
         "no answer came in time: a node is slow or dead, or does not run this version of the "
@@ -84,6 +94,10 @@ Order Decider::conclude() {
       finding.note("so no repair was made: every node must test it, and apply it");
     }
     if (grade(finding, policy_)) findings.push_back({finding, silent});
+  }
+  for (PlacedFinding& placed : findings) {
+    if (came_too_late_ && !is_curable && !placed.finding.repairs.empty())
+      placed.finding.note("no repair was made, since not all ranks were waiting at MPI_Init");
   }
   sort_findings(findings);
   const Level worst = findings.empty() ? Level::note : findings.front().finding.level;
@@ -101,7 +115,8 @@ Order Decider::conclude() {
     verdict_.outcome = Outcome::would_stop;
   }
   blame_no_node_for_the_job();
-  return {.stop = verdict_.outcome == Outcome::stopped, .repair = verdict_.repair};
+  return {
+      .stop = verdict_.outcome == Outcome::stopped, .repair = verdict_.repair, .outset = outset()};
 }
 
 bool Decider::must_reach_all() const {

@@ -13,13 +13,18 @@ struct Order {
   Repair repair;
   // How much longer the check may take.
   double seconds = 0;
-  FC_MEMBERS(trial, stop, repair, seconds)
+  Outset outset;
+  FC_MEMBERS(trial, stop, repair, seconds, outset)
 };
 
 class Decider {
  public:
   // `names` lists every node of the step, and must outlive the decider.
-  Decider(Policy policy, const Strings& names) : policy_(std::move(policy)), names_(names) {}
+  Decider(Policy policy, const Strings& names)
+      : Decider(std::move(policy), names, NodeSet::first_n(names.size())) {}
+  // The same for a launch that has ranks on the `members` only.
+  Decider(Policy policy, const Strings& names, NodeSet members)
+      : policy_(std::move(policy)), names_(names), members_(std::move(members)) {}
 
   // Takes the merged answers to the last order, or to the start.
   Order hear(const Summary& summary);
@@ -32,10 +37,13 @@ class Decider {
   bool repairs() const { return search_->proven() && policy_.mode == Mode::fix; }
   std::optional<Trial> next_trial();
   void blame_no_node_for_the_job();
+  Outset outset() const;
   Order conclude();
 
   Policy policy_;
   const Strings& names_;
+  NodeSet members_;
+  bool came_too_late_ = false;
   std::optional<Trial> asked_;
   NodeSet answered_;
   std::optional<RepairSearch> search_;

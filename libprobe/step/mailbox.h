@@ -5,6 +5,7 @@
 
 #include "base/deadline.h"
 #include "step/decider.h"
+#include "step/roll.h"
 
 namespace fc {
 
@@ -22,7 +23,8 @@ struct Message {
   std::optional<Summary> summary;
   std::optional<Order> order;
   std::optional<PathAddress> address;
-  FC_MEMBERS(round, from, summary, order, address)
+  std::optional<Roll> roll;
+  FC_MEMBERS(round, from, summary, order, address, roll)
 };
 
 // As CBOR, with members and findings by name, so that a later release can add to both.

@@ -19,18 +19,19 @@ constexpr NodeIndex deputy = 1;
 
 class Rounds {
  public:
-  Rounds(Examination given, Exchange* exchange, const Strings& names, const Listeners& listeners,
-         Deadline deadline)
-      : self_(given.index),
-        all_(NodeSet::first_n(names.size())),
-        decider_(given.policy, names),
-        examiner_(std::move(given)),
-        mailbox_(exchange, self_),
-        listeners_(listeners),
+  Rounds(const Participant& self, const Policy& policy, NodeSet nodes, Deadline deadline)
+      : self_(self.examiner.given().index),
+        all_(std::move(nodes)),
+        decider_(policy, self.names, all_),
+        examiner_(self.examiner),
+        mailbox_(self.mailbox),
+        listeners_(self.listeners),
         deadline_(deadline),
         patience_(deadline - Clock::now()) {}
 
   Conclusion run();
+  // From the end of a round.
+  Conclusion go_on(Summary summary, bool decides);
 
  private:
   Deadline at(double share) const { return later(start_, (deadline_ - start_) * share); }
@@ -41,25 +42,28 @@ class Rounds {
   Order decide(const Summary& summary);
   Conclusion conclude(const Order& order);
   std::optional<Order> await_order();
+  bool take_part(const Trial& trial, Summary& summary);
   void extend_to(Deadline deadline);
   void announce_silence(NodeIndex node) const;
 
   const NodeIndex self_;
   const NodeSet all_;
   Decider decider_;
-  Examiner examiner_;
-  Mailbox mailbox_;
+  Examiner& examiner_;
+  Mailbox& mailbox_;
   const Listeners& listeners_;
   Deadline deadline_;
   const Seconds patience_;
   // Of the present round.
   uint8_t round_ = 0;
-  Deadline start_;
+  Deadline start_ = Clock::now();
   NodeIndex root_ = first_node;
   NodeSet heard_;
   std::optional<PathTest> paths_;
   // There is nothing to say, whatever the other nodes do.
   bool is_moot_ = false;
+  // The other nodes may have the program, find it plain, and skip the check.
+  bool may_be_alone_ = false;
 };
 
 Summary Rounds::perform(const Trial& trial, const Tree& tree) {
@@ -70,8 +74,11 @@ Summary Rounds::perform(const Trial& trial, const Tree& tree) {
     case Trial::Kind::examine:
       break;
   }
-  return examiner_.examine(round_ == 0 ? std::nullopt : std::optional(trial.repair),
-                           at(examined_by));
+  Summary summary =
+      examiner_.examine(round_ == 0 ? std::nullopt : std::optional(trial.repair), at(examined_by));
+  if (listeners_.examine_more)
+    summary.merge(listeners_.examine_more(trial.repair, at(examined_by)));
+  return summary;
 }
 
 void Rounds::collect(Summary& summary, const Tree& tree, Deadline deadline) {
@@ -154,13 +161,14 @@ Conclusion Rounds::conclude(const Order& order) {
   if (!decider_.must_reach_all()) {
     for (const NodeSet& nodes : {heard_, all_ - heard_})
       mailbox_.post(nodes, message, from_now(3 * patience_));
-    return {order.stop, order.repair};
+    return {order.stop, order.repair, {}, order.outset};
   }
   const auto never = [] { return false; };
   const NodeSet missed =
       mailbox_.deliver(heard_, message, std::max(at(0.95), from_now(Seconds(1))), never);
   return {order.stop, order.repair,
-          missed | mailbox_.deliver(all_ - heard_, message, from_now(Seconds(0.5)), never)};
+          missed | mailbox_.deliver(all_ - heard_, message, from_now(Seconds(0.5)), never),
+          order.outset};
 }
 
 void Rounds::announce_silence(NodeIndex node) const {
@@ -186,33 +194,57 @@ std::optional<Order> Rounds::await_order() {
   return std::nullopt;
 }
 
-Conclusion Rounds::run() {
-  for (Trial trial{.nodes = all_};; ++round_) {
-    start_ = std::min(Clock::now(), deadline_);
-    const Tree tree(trial.nodes & all_, root_);
-    Summary summary = perform(trial, tree);
-    // The other nodes may have the program, find it plain, and skip the check.
-    const bool may_be_alone = summary.lacks_program();
-    collect(summary, tree, at(collected_by - per_level * static_cast<double>(tree.depth(self_))));
+// True if this node is to decide on the round.
+bool Rounds::take_part(const Trial& trial, Summary& summary) {
+  start_ = std::min(Clock::now(), deadline_);
+  const Tree tree(trial.nodes & all_, root_);
+  summary = perform(trial, tree);
+  may_be_alone_ = summary.lacks_program();
+  collect(summary, tree, at(collected_by - per_level * static_cast<double>(tree.depth(self_))));
+  return self_ == root_ ? !has_order() : report(summary, tree);
+}
 
-    const bool decides = self_ == root_ ? !has_order() : report(summary, tree);
+Conclusion Rounds::go_on(Summary summary, bool decides) {
+  for (;;) {
     const std::optional<Order> order = decides ? decide(summary) : await_order();
     if (!order) {
-      if (!may_be_alone && self_ == (root_ == first_node ? deputy : first_node))
+      if (!may_be_alone_ && self_ == (root_ == first_node ? deputy : first_node))
         announce_silence(root_);
       return {};
     }
-    if (!order->trial) return decides ? conclude(*order) : Conclusion{order->stop, order->repair};
+    if (!order->trial)
+      return decides ? conclude(*order) : Conclusion{order->stop, order->repair, {}, order->outset};
     if (decides) mailbox_.post(heard_, {.round = round_, .order = order}, deadline_);
-    trial = *order->trial;
+    ++round_;
+    decides = take_part(*order->trial, summary);
   }
+}
+
+Conclusion Rounds::run() {
+  Summary summary;
+  const bool decides = take_part({.nodes = all_}, summary);
+  return go_on(std::move(summary), decides);
 }
 
 }  // namespace
 
 Conclusion check_step(Examination given, Exchange* exchange, const Strings& names,
                       const Listeners& listeners, Deadline deadline) {
-  return Rounds(std::move(given), exchange, names, listeners, deadline).run();
+  Mailbox mailbox(exchange, given.index);
+  Examiner examiner(std::move(given));
+  return Rounds({examiner, mailbox, names, listeners}, examiner.given().policy,
+                NodeSet::first_n(names.size()), deadline)
+      .run();
+}
+
+Conclusion lead_rounds(const Participant& self, const Policy& policy, const Summary& first,
+                       Deadline deadline) {
+  return Rounds(self, policy, first.nodes, deadline).go_on(first, true);
+}
+
+Conclusion follow_rounds(const Participant& self, Deadline deadline) {
+  return Rounds(self, self.examiner.given().policy, NodeSet::first_n(self.names.size()), deadline)
+      .go_on({}, false);
 }
 
 Verdict check_alone(const Launch& launch, const Policy& policy, const std::string& helper_path) {

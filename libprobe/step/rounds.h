@@ -12,14 +12,29 @@ struct Listeners {
   std::function<void(const Verdict&)> announce;
   // The check goes on past its first deadline, until this one. May be null.
   std::function<void(Deadline)> extend;
+  // What the node has to add to its examiner's answer in a trial. May be null.
+  std::function<Summary(const Repair&, Deadline)> examine_more;
 };
 
 // `names` are the step's nodes. With no verdict by the deadline, this node runs unchanged.
 Conclusion check_step(Examination given, Exchange* exchange, const Strings& names,
                       const Listeners& listeners, Deadline deadline);
 
-// The same with no other node to ask, within the policy's Timeout. It changes nothing in this
-// process.
+// For the rounds that follow a roll call, which has taken the place of the first.
+struct Participant {
+  Examiner& examiner;
+  Mailbox& mailbox;
+  const Strings& names;
+  const Listeners& listeners;
+};
+// Decides for the nodes of `first`.
+Conclusion lead_rounds(const Participant& self, const Policy& policy, const Summary& first,
+                       Deadline deadline);
+// Once an order has come.
+Conclusion follow_rounds(const Participant& self, Deadline deadline);
+
+// The same as check_step with no other node to ask, within the policy's Timeout. It changes nothing
+// in this process.
 Verdict check_alone(const Launch& launch, const Policy& policy, const std::string& helper_path);
 
 }  // namespace fc

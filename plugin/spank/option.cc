@@ -56,6 +56,15 @@ void refuse_bad_variable() {
   _exit(1);
 }
 
+bool checks_ranks(const Policy& policy) {
+  std::optional<UserOption> option = given_option();
+  if (const char* text = getenv(option_variable); !option && text != nullptr) {
+    if (const auto parsed = parse_option(text)) option = *parsed;
+  }
+  const Policy chosen = apply_option(policy, option, false);
+  return !policy.disable && chosen.in_rank && chosen.mode != Mode::off;
+}
+
 std::optional<UserOption> option_of_step(spank_t spank) {
   if (given_option()) return given_option();
   const bool is_batch = job_number(spank, S_JOB_STEPID) == SLURM_BATCH_SCRIPT;

@@ -1,5 +1,7 @@
 #include "plugin/spank/spank.h"
 
+#include "base/file.h"
+
 namespace fc {
 
 uint32_t job_number(spank_t spank, spank_item_t item) {
@@ -54,6 +56,13 @@ SlurmSettings read_slurm_settings() {
     settings.propagates_memlock = lists_memlock(conf->propagate_rlimits);
   }
   return settings;
+}
+
+std::string libexec_folder() {
+  static const char within = 0;
+  Dl_info plugin{};
+  if (dladdr(&within, &plugin) == 0) return {};
+  return real_path(cat(dir_name(real_path(plugin.dli_fname)), '/', LIBEXEC_FROM_PLUGIN));
 }
 
 std::string with_names(std::string path, const std::string& node, const std::string& host) {

@@ -48,6 +48,8 @@ struct SlurmSettings {
 };
 
 SlurmSettings read_slurm_settings();
+// The folder of the agent and the probe.
+std::string libexec_folder();
 // As Slurm fills in a path's %n and %h.
 std::string with_names(std::string path, const std::string& node, const std::string& host);
 
@@ -55,6 +57,8 @@ std::string with_names(std::string path, const std::string& node, const std::str
 void register_option(spank_t spank);
 // Ends the submitting command if SLURM_FABRIC_CHECK holds a bad value.
 void refuse_bad_variable();
+// In the submitting command: whether this policy and the user's option ask for InRank.
+bool checks_ranks(const Policy& policy);
 // In slurmstepd. A bad value that got this far counts as none.
 std::optional<UserOption> option_of_step(spank_t spank);
 

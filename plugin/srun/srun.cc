@@ -11,6 +11,7 @@
 #include "base/child.h"
 #include "base/deadline.h"
 #include "base/file.h"
+#include "plugin/srun/in_rank.h"
 #include "policy/site_policy.h"
 #include "protocol/record.h"
 
@@ -108,7 +109,9 @@ void prepare_srun(spank_t spank, const Strings& plugin_arguments) {
   site.add_arguments(plugin_arguments);
   site.add_file(read_slurm_settings().slurm_user);
   const char* partition = getenv("SLURM_JOB_PARTITION");
-  if (site.resolve(partition == nullptr ? "" : partition, "").disable) return;
+  const Policy policy = site.resolve(partition == nullptr ? "" : partition, "");
+  if (policy.disable) return;
+  if (checks_ranks(policy)) keep_stop_status(spank);
   pass_on_srun_options(spank);
   look_after_mpirun(spank);
 }

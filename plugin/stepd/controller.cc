@@ -5,30 +5,12 @@
 #include <memory>
 
 #include "base/host_range.h"
+#include "plugin/spank/job.h"
 
 namespace fc {
 namespace {
 
 constexpr size_t max_comment = 1024;
-
-// Where Slurm's releases name a job or a step differently. Since 26.05 the functions are also
-// macros that only C understands, which the parentheses get past.
-slurm_step_id_t step_handle(uint32_t job, uint32_t step = NO_VAL) {
-  return {.job_id = job, .step_het_comp = NO_VAL, .step_id = step};
-}
-#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(25, 11, 0)
-void name_job(job_desc_msg_t& change, uint32_t job) { change.step_id = step_handle(job); }
-uint32_t id_of(const job_info_t& job) { return job.step_id.job_id; }
-#else
-void name_job(job_desc_msg_t& change, uint32_t job) { change.job_id = job; }
-uint32_t id_of(const job_info_t& job) { return job.job_id; }
-#endif
-
-#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(26, 5, 0)
-slurm_step_id_t job_handle(uint32_t job) { return step_handle(job); }
-#else
-uint32_t job_handle(uint32_t job) { return job; }
-#endif
 
 template <class Message>
 using Loaded = std::unique_ptr<Message, void (*)(Message*)>;
@@ -55,13 +37,19 @@ void add_comment(const Step& step, const job_info_t& job, const std::vector<Find
   Strings names;
   for (const FindingId id : errors) add_once(names, cat(id.name()));
   names.resize(std::min<size_t>(names.size(), 3));
-  const std::string before = text_of(job.admin_comment);
+  std::string before = text_of(job.admin_comment);
   const std::string cause = cat(": ", join(names, ","));
+  // srun looks here for its own step, so under InRank the latest takes the place of the first.
+  const size_t end = before.find(cause);
+  if (const size_t start = before.rfind(stop_comment, end);
+      step.policy.in_rank && end != std::string::npos && start != std::string::npos) {
+    before.replace(start, end - start, stop_comment + step.name);
+    return update_job(step.job, &job_desc_msg_t::admin_comment, before);
+  }
   // A script that repeats the step must not fill the comment.
   if (before.size() > max_comment || contains(before, cause)) return;
-  update_job(
-      step.job, &job_desc_msg_t::admin_comment,
-      cat(before, before.empty() ? "" : "; ", "fabric-check stopped step ", step.name, cause));
+  update_job(step.job, &job_desc_msg_t::admin_comment,
+             cat(before, before.empty() ? "" : "; ", stop_comment, step.name, cause));
 }
 
 void drain(std::string node, const std::string& why) {

@@ -90,6 +90,8 @@ Forwarder::Forwarder(const Step& step, const SlurmCalls& slurm, std::optional<ui
       key_(key),
       listener_(with_names(address(protocol_version), step.node, step.node), geteuid()) {}
 
+std::string Forwarder::address() const { return address(protocol_version); }
+
 std::string Forwarder::address(uint32_t version) const {
   return cat(step_.slurm.spool, "/fabric-check.", version, '.', step_.uid, '.', step_.leading_job,
              '.', key_ ? cat('k', *key_) : cat(step_.id));

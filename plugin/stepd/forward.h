@@ -33,6 +33,7 @@ class Forwarder {
   Forwarder(const Step& step, const SlurmCalls& slurm, std::optional<uint64_t> key);
 
   const Listener& listener() const { return listener_; }
+  std::string address() const;
   // Waits for bytes from a Slurm daemon. Nothing once the listener is closed.
   std::optional<std::string> receive() const;
   // The one retry loop. After each try it calls `go_on` with the result and the pause to make,

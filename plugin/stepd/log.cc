@@ -69,13 +69,15 @@ void send_to_syslog(int priority, const std::string& line) {
 
 StepRecord record_of(const Step& step, const Strings& names, const LogEntry& entry) {
   const StepRecord& told = entry.record;
+  const NodeSet all = NodeSet::first_n(names.size());
+  const NodeSet nodes = entry.members.empty() ? all : entry.members & all;
   StepRecord record{.time = time_now(),
                     .job = step.job,
                     .step = cat(after(step.name, ".")),
                     .uid = step.uid,
                     .partition = clean(step.partition),
-                    .nodes = printable(fold_hosts(names), StepRecord::max_host_text),
-                    .node_count = static_cast<uint32_t>(names.size()),
+                    .nodes = printable(nodes.fold(names), StepRecord::max_host_text),
+                    .node_count = static_cast<uint32_t>(nodes.size()),
                     .mode = cat(name_of(step.policy.mode)),
                     .outcome = told.outcome,
                     .program = clean(told.program),

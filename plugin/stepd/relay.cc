@@ -60,16 +60,20 @@ std::shared_ptr<Relay> Relay::start(Step step, SlurmCalls slurm) {
   relay->agent_files_ = {
       Fd(open((own.libexec + "/fabric-check-agent").c_str(), O_PATH | O_CLOEXEC)), Fd(ends[1])};
   relay->listener_ = Listener(cat(own.spool, "/fabric-check-relay.", own.name), own.uid);
+  if (own.policy.in_rank && !own.checks_nothing && !own.in_container && relay->listener_)
+    own.rank_door = relay->ranks_.emplace(own, relay->slurm_).door_path();
   relay->lines_ = {line};
   if (line->socket && relay->in_background([raw = relay.get(), line] { raw->listen(line); }))
     return relay;
   report(Trouble::socket, cat("step ", own.name, " is not checked, since its relay cannot start"));
   line->hang_up();
   relay->listener_.close();
+  if (relay->ranks_) relay->ranks_->close();
   return nullptr;
 }
 
 void Relay::finish() {
+  if (ranks_) ranks_->close();
   listener_.close();
   std::unique_lock lock(state_);
   last_try_ = from_now(time_to_retry);
@@ -108,6 +112,7 @@ void Relay::listen(const SharedLine& first) {
     if (!is_of_user(socket, step_.uid)) continue;
     const auto line = std::make_shared<Line>();
     line->socket = std::move(socket);
+    line->is_of_ranks = true;
     if (!in_background([this, line] { serve(line); })) continue;
     const std::lock_guard lock(state_);
     std::erase_if(lines_, std::mem_fn(&std::weak_ptr<Line>::expired));
@@ -124,12 +129,20 @@ void Relay::serve(const SharedLine& line) {
       report(Trouble::request, cat("step ", step_.name, " made a request that is not understood"));
     }
   }
+  if (line->record) keep_record(*line->record);
+}
+
+// A batch script is no launch, and may hold many.
+void Relay::keep_record(const StepRecord& of_ranks) {
+  if (step_.is_batch) return write_log(step_, of_ranks);
+  const std::lock_guard lock(state_);
+  record_ = record_ ? with_ranks(*record_, of_ranks) : of_ranks;
 }
 
 bool Relay::obey(const SharedLine& line, const Frame& request) {
   switch (request.kind) {
     case FrameKind::hello:
-      line->tell(FrameKind::answer, encode<Assignment>(step_));
+      line->tell(FrameKind::answer, encode(assignment()));
       if (is_first(request.kind)) {
         // All tasks have been forked by now.
         agent_files_ = {};
@@ -174,12 +187,12 @@ bool Relay::obey(const SharedLine& line, const Frame& request) {
       StepRecord record =
           record_of(step_, line->names.empty() ? Strings{step_.node} : line->names, *entry);
       const std::lock_guard lock(state_);
-      record_ = std::move(record);
+      (line->is_of_ranks ? line->record : record_) = std::move(record);
       return true;
     }
     case FrameKind::stopped: {
       auto errors = decode_within<std::vector<FindingId>>(request, max_short_request);
-      return errors && is_first(request.kind) &&
+      return errors && !std::exchange(line->has_stopped, true) && may_record_stop() &&
              in_background([this, line, named = std::move(*errors)] {
                slurm_.record_stop(step_, named, survey());
                line->tell(FrameKind::answer, "");
@@ -187,6 +200,24 @@ bool Relay::obey(const SharedLine& line, const Frame& request) {
     }
     case FrameKind::kill:
       return is_first(request.kind) && in_background([this] { slurm_.kill_step(step_); });
+    case FrameKind::outset: {
+      const auto outset = decode<Outset>(request.body);
+      const std::lock_guard lock(state_);
+      outset_ = outset.value_or(outset_);
+      return outset.has_value();
+    }
+    case FrameKind::ended: {
+      const auto nodes = ranks_ ? decode<NodeSet>(request.body) : std::nullopt;
+      const Strings names = line->names.empty() ? Strings{step_.node} : line->names;
+      line->tell(FrameKind::answer, nodes ? encode(ranks_->where_tasks_ended(*nodes, names)) : "");
+      return nodes.has_value();
+    }
+    case FrameKind::yield: {
+      const std::lock_guard lock(state_);
+      line->record.reset();
+      if (record_ && record_->outcome == Outcome::ok && outset_.is_of_helpers) record_.reset();
+      return true;
+    }
     default:
       return false;
   }
@@ -232,6 +263,20 @@ bool Relay::is_first(FrameKind kind) {
   const bool is_spent = has(spent_, kind);
   add_once(spent_, kind);
   return !is_spent;
+}
+
+// Each costs the controller a few calls.
+bool Relay::may_record_stop() {
+  constexpr size_t most_in_a_script = 8;
+  const std::lock_guard lock(state_);
+  return ++stops_ <= (step_.is_batch && ranks_ ? most_in_a_script : 1);
+}
+
+Assignment Relay::assignment() {
+  const std::lock_guard lock(state_);
+  Assignment told = step_;
+  told.outset = outset_;
+  return told;
 }
 
 HardwareSurvey Relay::survey() {

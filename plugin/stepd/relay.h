@@ -5,7 +5,7 @@
 #include <condition_variable>
 #include <mutex>
 
-#include "plugin/stepd/forward.h"
+#include "plugin/stepd/ranks.h"
 #include "protocol/board.h"
 
 namespace fc {
@@ -20,6 +20,10 @@ class Relay : public std::enable_shared_from_this<Relay> {
   // Lets work in progress finish, for a bounded time, and writes the log.
   void finish();
 
+  void task_has_ended() {
+    if (ranks_) ranks_->task_has_ended();
+  }
+
   const Step& step() const { return step_; }
   const Board& board() const { return board_; }
   // In a task.
@@ -32,6 +36,10 @@ class Relay : public std::enable_shared_from_this<Relay> {
     // These two are set before any other thread uses them.
     std::unique_ptr<Forwarder> forwarder;
     Strings names;
+    // An agent of ranks has a record of its own, and may be one of many to stop a launch.
+    bool is_of_ranks = false;
+    bool has_stopped = false;
+    std::optional<StepRecord> record;
     std::mutex writing;
     std::atomic<bool> has_hung_up = false;
 
@@ -43,13 +51,16 @@ class Relay : public std::enable_shared_from_this<Relay> {
   bool in_background(std::function<void()> work);
   void listen(const SharedLine& first);
   void serve(const SharedLine& line);
+  void keep_record(const StepRecord& of_ranks);
   // False if the request is not understood.
   bool obey(const SharedLine& line, const Frame& request);
   void begin_exchange(const SharedLine& line, std::string_view node_list);
   void send(Line& line, const Outgoing& outgoing);
   // True once for each kind.
   bool is_first(FrameKind kind);
+  bool may_record_stop();
   HardwareSurvey survey();
+  Assignment assignment();
 
   Step step_;
   const SlurmCalls slurm_;
@@ -57,14 +68,17 @@ class Relay : public std::enable_shared_from_this<Relay> {
   // For agents that start later in the step.
   Listener listener_;
   AgentFiles agent_files_;
+  std::optional<RankService> ranks_;
 
   std::mutex state_;
   std::condition_variable changed_;
   std::vector<std::weak_ptr<Line>> lines_;
   size_t threads_ = 0;
+  size_t stops_ = 0;
   std::vector<FrameKind> spent_;
   HardwareSurvey survey_;
   std::optional<StepRecord> record_;
+  Outset outset_;
   // Set once the step is ending.
   std::optional<Deadline> last_try_;
 };

@@ -87,9 +87,7 @@ void read_places(Step& step) {
   step.spool = with_names(step.slurm.spool, step.node, cat(before(system.nodename, '.')));
   step.plugin_folders = step.slurm.plugin_folders;
   step.propagates_memlock = step.slurm.propagates_memlock;
-  Dl_info plugin{};
-  if (dladdr(&max_name, &plugin) == 0) return;
-  step.libexec = real_path(cat(dir_name(real_path(plugin.dli_fname)), '/', LIBEXEC_FROM_PLUGIN));
+  step.libexec = libexec_folder();
 }
 
 }  // namespace
@@ -124,8 +122,9 @@ std::optional<Step> read_step(spank_t spank, const Strings& plugin_arguments, bo
                                                   : "interactive");
   step.slurm = read_slurm_settings();
   read_policy(step, plugin_arguments, option_of_step(spank));
-  // All that can be done for a batch script is to raise its memlock limit.
-  if (step.is_batch ? step.policy.mode != Mode::fix : step.policy.mode == Mode::off) {
+  // All that can be done for a batch script is to raise its memlock limit, and to serve its ranks.
+  if (step.is_batch && !step.policy.in_rank ? step.policy.mode != Mode::fix
+                                            : step.policy.mode == Mode::off) {
     return std::nullopt;
   }
   read_layout(step, spank);

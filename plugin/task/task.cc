@@ -10,6 +10,7 @@
 #include "base/child.h"
 #include "findings/report.h"
 #include "program/program.h"
+#include "protocol/preload.h"
 
 namespace fc {
 namespace {
@@ -100,7 +101,9 @@ Conclusion check_node(spank_t spank, const Assignment& step, const Board& board,
   briefing.memlock.ceiling = current_memlock().hard;
   if (!arguments.empty()) briefing.commands.emplace_back(arguments.begin(), arguments.end());
   const std::optional<ProgramKind> kind = common_kind(briefing.commands, environment, step);
-  if (step.is_batch && briefing.memlock.soft >= briefing.memlock.ceiling) return {};
+  if (step.is_batch &&
+      (step.policy.mode != Mode::fix || briefing.memlock.soft >= briefing.memlock.ceiling))
+    return {};
   briefing.is_alone = kind == ProgramKind::plain && !step.policy.asked_by_name;
   // Even then, one node says that the policy is bad.
   if (briefing.is_alone &&
@@ -131,6 +134,23 @@ Conclusion check_node(spank_t spank, const Assignment& step, const Board& board,
   return {};
 }
 
+void change_variables(spank_t spank, const VariableChanges& changes) {
+  for (const auto& [name, value] : changes) {
+    value ? spank_setenv(spank, name.c_str(), value->c_str(), 1)
+          : spank_unsetenv(spank, name.c_str());
+  }
+}
+
+void lead_ranks_to_door(spank_t spank, const Assignment& step) {
+  Environment environment;
+  for (const char* name : {"LD_PRELOAD", "ASAN_OPTIONS", "SLURM_JOB_ID", "SLURM_STEP_ID"}) {
+    environment.set(name, job_variable(spank, name));
+  }
+  VariableChanges changes = preload_variables(step.libexec, environment);
+  changes[rank_variable(environment)] = step.rank_door;
+  change_variables(spank, changes);
+}
+
 }  // namespace
 
 bool start_task(spank_t spank, const Assignment& step, const Board& board, AgentFiles files,
@@ -150,10 +170,8 @@ bool start_task(spank_t spank, const Assignment& step, const Board& board, Agent
     if (step.kills_on_bad_exit) std::this_thread::sleep_for(kill_pause);
     _exit(stop_status);
   }
-  for (const auto& [name, value] : conclusion.repair.variables) {
-    value ? spank_setenv(spank, name.c_str(), value->c_str(), 1)
-          : spank_unsetenv(spank, name.c_str());
-  }
+  change_variables(spank, conclusion.repair.variables);
+  if (!step.rank_door.empty()) lead_ranks_to_door(spank, step);
   if (conclusion.repair.raise_memlock) spank_unsetenv(spank, propagated_memlock_variable);
   return conclusion.repair.raise_memlock;
 }

@@ -1,1 +1,67 @@
-// Findings about what ranks and their launcher do around MPI_Init.
+// Findings that only a look inside mpirun or a rank can make.
+  {"mpi.launcher-setting", Level::error, Subject::environment,
+   "{} cannot start with {}",
+   "A setting of mpirun's own ends it, or makes it wait for ever, before it has started any rank. "
+   "Typical ones name an interface, an installation or a temporary folder of another cluster.",
+   "remove the setting"},
+  {"mpi.launcher-step", Level::warning, Subject::environment,
+   "{} may not get its helpers onto the other nodes: {}",
+   "mpirun starts one helper on each node through srun. That fails if srun cannot be run or cannot "
+   "find the helper, and waits for ever if an enclosing step holds the CPUs.",
+   "run mpirun directly in a batch script or in salloc's shell"},
+  {"mpi.wrong-launcher", Level::error, Subject::environment,
+   "the program is built on {}, and was started by {}'s mpirun",
+   "Each family of MPI libraries finds the other ranks only through its own mpirun. Under another "
+   "one the ranks abort, hang, or each run as a job of its own and exit 0.",
+   "load the MPI module that the program was built with, and use its mpirun"},
+  {"pmi.closed-socket", Level::error, Subject::environment,
+   "PMI_FD={} is closed in the rank",
+   "The rank inherits its line to the PMI server as an open descriptor, and a wrapper has closed "
+   "it. Python's subprocess does so by default. MPI_Init then fails with \"Bad file descriptor\".",
+   "let the wrapper keep descriptors open; in Python, pass close_fds=False or use os.execvp"},
+  {"pmi.two-servers", Level::error, Subject::environment,
+   "{} finds both mpirun's PMI server and Slurm's PMIx",
+   "mpirun's helpers were started as a PMIx step, which is the site's default, and the ranks have "
+   "inherited its variables. MPICH then fails with \"Found both env vars PMI_SIZE and "
+   "PMIX_NAMESPACE\".",
+   "export SLURM_MPI_TYPE=none before mpirun"},
+  {"pmi.second-start", Level::error, Subject::environment,
+   "a second MPI program failed to start in the same rank",
+   "A PMI server lets each rank start MPI only once. A script that runs two MPI programs one after "
+   "the other needs a launch for each.",
+   "give each MPI program an srun or mpirun of its own"},
+  {"ucx.user-namespaces", Level::error, Subject::environment,
+   "UCX cannot share memory between ranks in separate user namespaces",
+   "A rootless container runtime gives each rank a user namespace of its own. UCX then cannot open "
+   "its neighbours' /proc/PID/fd or read their memory, and fails with \"Permission denied\".",
+   "export UCX_POSIX_USE_PROC_LINK=n UCX_TLS=^cma, or use apptainer's --sharens"},
+  {"net.open-files", Level::warning, Subject::environment,
+   "the limit of {} open files is too low for {}",
+   "Over TCP a rank needs a socket for each rank that it talks to, and mpirun needs several for "
+   "each rank that it starts. At the limit the job hangs, or fails with \"Too many open files\".",
+   "run `ulimit -n hard` before the launch"},
+  {"topology.one-core", Level::warning, Subject::environment,
+   "{} ranks share one CPU",
+   "All the ranks of a node may run on the same single CPU only, so they take turns. Usually "
+   "mpirun's helper was bound to one core, and its ranks inherited that.",
+   "export SLURM_CPU_BIND=none before mpirun, and ask Slurm for a CPU for each rank"},
+  {"mpi.rank-missing", Level::error, Subject::environment,
+   "{}",
+   "Some ranks are waiting in MPI_Init for others that have not called it. A rank that has ended "
+   "is an error, since the others would wait for ever. One that is only late is a warning.",
+   "look at what the program or its wrapper does there before MPI_Init, and at its output"},
+  {"mpi.wrong-world", Level::error, Subject::environment,
+   "MPI_COMM_WORLD has {}, but {} were started",
+   "MPI_Init succeeded, but did not join the ranks into one job, so each would repeat the others' "
+   "work. For a deliberate task farm, pass --fabric-check=skip:pmi.",
+   "start the program with the mpirun or the srun --mpi type that its MPI library was built for"},
+  {"mpi.init-failed", Level::error, Subject::environment,
+   "{} did not get through MPI_Init",
+   "Ranks ended inside MPI_Init, and no check knows why. The first rank to end need not be the one "
+   "at fault. `fabric-check doctor` searches for the cause by experiment.",
+   "run the launch under `fabric-check doctor --`, inside an allocation"},
+  {"mpi.init-waits", Level::warning, Subject::environment,
+   "{} not left MPI_Init",
+   "`fabric-check status` found ranks inside MPI_Init. They wait for a rank that has not reached "
+   "it, or for a node that they cannot reach. A large job may also just be slow to start.",
+   "look at the other findings; if there are none and this lasts, use `fabric-check doctor`"},

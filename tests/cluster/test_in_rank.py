@@ -1,0 +1,222 @@
+"""InRank=yes: the check at MPI_Init, behind mpirun, wrappers and Python."""
+
+import json
+from typing import Any
+
+import pytest
+
+from .harness import paths
+from .harness.faults import add_interfaces
+from .harness.lab import SPOOL, Cluster
+from .harness.launch import STOP_STATUS, Launch
+from .harness.process import wait_for
+
+HYDRA = "mpirun.mpich -n 2 -ppn 1"
+OPEN_MPIRUN = "mpirun.openmpi -n 2 -N 1 --bind-to none"
+MPI4PY = "/usr/bin/python3 -c 'from mpi4py import MPI; print(\"world=%d\" % MPI.COMM_WORLD.size)'"
+
+
+def use(cluster: Cluster, keys: str = "Mode=enforce") -> None:
+    cluster.policy(f"InRank=yes {keys} LogFile={cluster.site}/%n.jsonl")
+
+
+def wrapper(cluster: Cluster, script: str) -> str:
+    return str(cluster.site_file("wrapper", f"#!/bin/bash\n{script}\n"))
+
+
+def records(cluster: Cluster) -> list[dict[str, Any]]:
+    cluster.wait_until_quiet()
+    logs = sorted(cluster.site.glob("*.jsonl"))
+    return [json.loads(line) for path in logs for line in path.read_bytes().splitlines()]
+
+
+def assert_stopped(launch: Launch, name: str, *texts: str, on: str = "") -> None:
+    assert launch.status != 0 and launch.worlds == []
+    assert launch.report.count("stopped at MPI_Init") == 1
+    launch.reported_only(f"error[{name}]", *texts, on=on)
+
+
+@pytest.mark.parametrize(
+    "command, mpi",
+    [
+        (f'batch -N2 "{OPEN_MPIRUN} $BIN/openmpi"', "Open MPI"),
+        (f"salloc -Q -N2 {HYDRA} $BIN/mpich", "MPICH"),
+        ("intel 17; salloc -Q -N2 mpirun -n 2 -ppn 1 $BIN/intel", "Intel MPI"),
+        ("srun -N2 --mpi=pmi2 $BIN/mpich", "MPICH"),
+        ('srun -N2 --mpi=pmi2 bash -c "$BIN/mpich"', "MPICH"),
+    ],
+)
+def test_a_healthy_launch_is_silent_and_has_one_whole_record(
+    cluster: Cluster, command: str, mpi: str
+) -> None:
+    use(cluster, "Mode=fix")
+    cluster.run(command).ran().silently()
+    (record,) = records(cluster)
+    assert (record["outcome"], record["nodes"], record["world_size"]) == ("ok", "n[1-2]", 2)
+    assert record["program_checked"] and record["init_seconds"] > 0
+    assert record["mpi"].startswith(mpi) and "TCP" in record["transport"]
+    assert record["application"].endswith(command.rstrip('"').rsplit("/", 1)[-1])
+
+
+def test_mpiruns_own_node_and_its_helpers_get_one_repair(cluster: Cluster) -> None:
+    use(cluster, "Mode=fix")
+    script = f"{OPEN_MPIRUN} --mca btl_tcp_if_include ib0 $BIN/openmpi"
+    cluster.run(f'batch -N2 "{script}"').ran().reported_only("fixed[net.no-interface]", "ib0")
+
+
+def test_the_odd_node_is_named_among_the_nodes_that_have_ranks(cluster: Cluster) -> None:
+    use(cluster)
+    add_interfaces(cluster, "n2 n3", 1)
+    options = "-n 3 -N 1 -H n1,n2,n3 --bind-to none --mca pml ob1 --mca btl_tcp_if_include net1"
+    launch = cluster.run(f'batch -N4 "mpirun.openmpi {options} $BIN/openmpi"')
+    assert_stopped(launch, "net.no-interface", on="n1")
+
+
+def test_a_launch_that_leaves_out_the_first_node_gets_its_verdict(cluster: Cluster) -> None:
+    use(cluster)
+    launch = cluster.run(f"UCX_TLS=rc salloc -Q -N4 {HYDRA} -hosts n3,n4 $BIN/mpich")
+    assert len(launch.findings) == 1 and "--exclude" not in launch.report
+    assert launch.status == STOP_STATUS
+
+
+def test_a_wrapper_that_mends_the_environment_hears_nothing(cluster: Cluster) -> None:
+    use(cluster)
+    mend = wrapper(cluster, 'unset UCX_TLS; exec "$@"')
+    cluster.run(f"UCX_TLS=rc srun -N2 --mpi=pmi2 {mend} $BIN/mpich").ran().silently()
+
+
+@pytest.mark.parametrize(
+    "launcher, program",
+    [
+        ("srun -N2 --mpi=pmix", "openmpi"),
+        (f"salloc -Q -N2 {OPEN_MPIRUN}", "openmpi"),
+        (f"salloc -Q -N2 {HYDRA}", "mpich"),
+    ],
+)
+def test_a_wrapper_cannot_hide_a_stop(cluster: Cluster, launcher: str, program: str) -> None:
+    use(cluster)
+    hide = wrapper(cluster, 'UCX_TLS=rc OMPI_MCA_btl_tcp_if_include=ib0 "$@"; exit 0')
+    launch = cluster.run(f"{launcher} {hide} $BIN/{program}")
+    assert launch.status != 0 and launch.worlds == [] and len(launch.findings) == 1
+    assert launch.status == STOP_STATUS or "mpirun.openmpi" in launcher
+
+
+def test_the_script_goes_on_after_a_stop_and_its_next_mpirun_is_checked_anew(
+    cluster: Cluster,
+) -> None:
+    use(cluster)
+    bad = f"{OPEN_MPIRUN} --mca btl_tcp_if_include ib0 $BIN/openmpi"
+    launch = cluster.run(f'batch -N2 "{bad}; {OPEN_MPIRUN} $BIN/openmpi"')
+    launch.ran().reported_only("error[net.no-interface]")
+    assert sorted(record["outcome"] for record in records(cluster)) == ["ok", "stopped"]
+
+
+def test_mpi4py_is_stopped_as_a_c_program_is(cluster: Cluster) -> None:
+    use(cluster)
+    launch = cluster.run(f"srun -N2 --mpi=pmi2 {MPI4PY}")
+    assert_stopped(launch, "pmi.mismatch", "--mpi=pmix")
+    assert launch.status == STOP_STATUS
+
+
+def test_another_familys_mpirun_is_named_and_a_task_farm_has_a_way_out(cluster: Cluster) -> None:
+    use(cluster)
+    command = f"{OPEN_MPIRUN} $BIN/mpich"
+    assert_stopped(cluster.run(f'batch -N2 "{command}"'), "mpi.wrong-launcher", "MPICH", "Open MPI")
+    cluster.run(f'batch -N2 "SLURM_FABRIC_CHECK=skip:pmi {command}"').ran_alone().silently()
+
+
+def test_one_task_that_runs_mpi_alone_beside_others_is_not_stopped(cluster: Cluster) -> None:
+    use(cluster, "Mode=fix")
+    only_first = wrapper(cluster, '[ $SLURM_PROCID = 1 ] || exec "$@"')
+    cluster.run(f"srun -N2 --mpi=none {only_first} $BIN/mpich").ran_alone(1)
+
+
+def test_a_world_of_the_wrong_size_is_stopped_though_no_rule_foresaw_it(cluster: Cluster) -> None:
+    use(cluster)
+    cut_off = wrapper(cluster, 'unset PMI_FD; exec "$@"')
+    launch = cluster.run(f"salloc -Q -N2 {HYDRA} {cut_off} $BIN/mpich")
+    assert_stopped(launch, "mpi.wrong-world", "has 1 rank, but 2")
+
+
+@pytest.mark.parametrize("launcher", ["srun -N3 --mpi=pmi2", "salloc -Q -N3 mpirun.mpich -ppn 1 -n 3"])
+def test_a_rank_that_ended_before_mpi_init_ends_the_wait(cluster: Cluster, launcher: str) -> None:
+    use(cluster)
+    give_up = wrapper(cluster, '[ $(hostname) = n2 ] || exec "$@"')
+    assert_stopped(cluster.run(f"{launcher} {give_up} $BIN/mpich"), "mpi.rank-missing", on="n2")
+
+
+def test_a_late_rank_is_named_and_let_be(cluster: Cluster) -> None:
+    use(cluster, "Mode=enforce Timeout=3")
+    wait = wrapper(cluster, '[ $(hostname) = n2 ] || until [ -e go ]; do sleep 0.1; done; exec "$@"')
+    process = cluster.start(f"srun -N2 --mpi=pmi2 {wait} $BIN/mpich")
+    wait_for(lambda: "rank-missing" in process.output(), "the warning", cluster.patience)
+    (cluster.home / "go").touch()
+    cluster.finish(process).ran().reported("warning[mpi.rank-missing]", "rank 0", on="n1")
+
+
+@pytest.mark.parametrize(
+    "command", ["srun -N2 --mpi=pmix $BIN/openmpi", f'batch -N2 "{OPEN_MPIRUN} $BIN/openmpi"']
+)
+def test_a_death_inside_mpi_init_is_never_silent(cluster: Cluster, command: str) -> None:
+    use(cluster)
+    launch = cluster.run(f"export OMPI_MCA_opal_cuda_support=true; {command}")
+    assert launch.status != 0
+    launch.reported_only("error[mpi.init-failed]", "help: fabric-check doctor -- ")
+    assert "mpi.init-failed" in [one["name"] for one in records(cluster)[0]["findings"]]
+
+
+def test_a_closed_pmi_socket_is_named(cluster: Cluster) -> None:
+    use(cluster)
+    call = "python3 -c 'import subprocess, sys; subprocess.call(sys.argv[1:])'"
+    launch = cluster.run(f"srun -N2 --mpi=pmi2 {call} $BIN/mpich")
+    assert_stopped(launch, "pmi.closed-socket", "close_fds=False")
+
+
+def test_ranks_in_separate_user_namespaces_are_repaired(cluster: Cluster) -> None:
+    use(cluster, "Mode=fix")
+    launch = cluster.run("srun -N2 -n4 --mpi=pmi2 unshare --user --map-current-user $BIN/mpich")
+    launch.ran(4).reported_only("fixed[ucx.user-namespaces]")
+
+
+@pytest.mark.parametrize("allocation", ['batch -N2 "{}"', "salloc -Q -N2 {}"])
+def test_a_setting_that_would_end_mpirun_is_repaired(cluster: Cluster, allocation: str) -> None:
+    use(cluster, "Mode=fix")
+    launch = cluster.run("export HYDRA_IFACE=ib0; " + allocation.format(f"{HYDRA} $BIN/mpich"))
+    launch.ran().reported_only("fixed[mpi.launcher-setting]", "HYDRA_IFACE")
+
+
+def test_ranks_without_the_library_hold_up_nobody_for_good(cluster: Cluster) -> None:
+    use(cluster)
+    cluster.run(f'batch -N2 "LD_PRELOAD=libm.so.6 {OPEN_MPIRUN} $BIN/openmpi"').ran().silently()
+
+
+def test_ranks_go_on_if_their_agent_dies(cluster: Cluster) -> None:
+    use(cluster)
+    agent = paths.helper().with_name("fabric-check-agent")
+    stand_in = f"unshare -Urm bash -c 'mount --bind /bin/false {agent}; exec \"$0\"'"
+    cluster.run(f"srun -N2 --mpi=pmi2 {stand_in} $BIN/mpich").ran().silently()
+
+
+def test_only_the_steps_user_reaches_its_socket_and_rubbish_harms_nothing(cluster: Cluster) -> None:
+    use(cluster)
+    knock = cluster.site_file(
+        "knock",
+        f"""#!/usr/bin/python3
+import glob, os, socket, stat
+(path,) = glob.glob("{SPOOL}/*.ranks")
+print(oct(stat.S_IMODE(os.stat(path).st_mode)), os.stat(path).st_uid)
+for rubbish in (b"", b"x", b"\\xff" * 16, b"\\1\\0\\0\\0" + b"\\xff" * 4000):
+    with socket.socket(socket.AF_UNIX) as line:
+        line.connect(path)
+        line.send(rubbish)
+""",
+    )
+    launch = cluster.run(f'srun -N2 --mpi=pmi2 bash -c "{knock}; exec $BIN/mpich"')
+    assert launch.ran().silently().stdout.count("0o600 4242") == 2
+
+
+def test_without_the_key_nothing_is_preloaded(cluster: Cluster) -> None:
+    cluster.policy("Mode=fix")
+    show = "bash -c 'echo \"[$LD_PRELOAD$ASAN_OPTIONS]\"'"
+    assert cluster.run(f"salloc -Q srun {show}; salloc -Q {show}").stdout == "[]\n[]\n"
+    assert "fabric-check-rank.so" in cluster.run(f"srun --fabric-check=in-rank {show}").stdout
