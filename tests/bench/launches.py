@@ -127,6 +127,19 @@ def ring(rounds: int) -> None:
         compare(rounds // 2, Launch(command), launches)
 
 
+def mpirun(rounds: int) -> None:
+    launchers = {
+        "Intel MPI": f"{INTEL}/bin/mpiexec.hydra -ppn 1",
+        "Open MPI": "mpirun.openmpi -N 1 --bind-to none",
+        "MPICH": "mpirun.mpich -ppn 1",
+    }
+    for mpi, program in rings().items():
+        command = f"salloc -Q -N2 {launchers[mpi]} -n 2 {program.split()[-1]}"
+        launches = {f"{mpi}'s mpirun, InRank=yes": checked(command, "fix InRank=yes")}
+        launches[f"{mpi}'s mpirun, InRank=no"] = checked(command)
+        compare(rounds // 2, Launch(command), launches)
+
+
 def doomed(rounds: int) -> None:
     commands = {
         "Intel MPI, no such provider": f"env FI_PROVIDER=verbs srun -N2 {RINGS['Intel MPI']}",
@@ -161,27 +174,40 @@ def sweep(rounds: int) -> None:
         compare(count, Launch(f"srun -N{nodes} true"), {f"--fabric-check, {nodes} nodes": asked})
 
 
-def node(rounds: int) -> None:
-    commands = (
-        ["/bin/bash", "-c", ":"],
-        [os.environ["COMMAND"], "node", "--root", os.environ["TREE"]],
-    )
+def median_run_times(rounds: int, *runs: tuple[list[str], dict[str, str]]) -> list[float]:
+    """Of commands with more variables, taken in turn."""
     silence = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
-    times: tuple[list[float], list[float]] = ([], [])
-    for _ in range(rounds * 5):
-        for command, taken in zip(commands, times):
+    times: list[list[float]] = [[] for _ in runs]
+    for _ in range(rounds):
+        for (command, more), taken in zip(runs, times):
+            variables = os.environ | more
             start = time.perf_counter()
-            pid = os.posix_spawn(command[0], command, os.environ, file_actions=silence)
+            pid = os.posix_spawn(command[0], command, variables, file_actions=silence)
             _, status = os.waitpid(pid, 0)
             taken.append(time.perf_counter() - start)
             if status != 0:
                 raise RuntimeError(f"{command} failed")
-    bash, ours = (statistics.median(taken) for taken in times)
+    return [statistics.median(taken) for taken in times]
+
+
+def node(rounds: int) -> None:
+    command = [os.environ["COMMAND"], "node", "--root", os.environ["TREE"]]
+    bash, ours = median_run_times(rounds * 5, (["/bin/bash", "-c", ":"], {}), (command, {}))
     show("fabric-check node", f"{ours / bash:5.2f} times `bash -c :`, {bash * 1000:.2f} ms")
 
 
+def preload(rounds: int) -> None:
+    """With the LD_PRELOAD that a step gets."""
+    library = checked("srun printenv LD_PRELOAD", "fix InRank=yes").run()[1].strip()
+    bare, loaded = median_run_times(
+        rounds * 25, (["/bin/true"], {}), (["/bin/true"], {"LD_PRELOAD": library})
+    )
+    show("/bin/true, InRank=yes", f"{loaded / bare:5.2f} times {bare * 1000:.2f} ms")
+
+
 def main() -> None:
-    figures: list[Callable[[int], None]] = [plain, hooks, ring, doomed, memory, sweep, node]
+    figures: list[Callable[[int], None]] = [plain, hooks, ring, mpirun, preload]
+    figures += [doomed, memory, sweep, node]
     by_name = {figure.__name__: figure for figure in figures}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("figure", choices=by_name)

@@ -1,5 +1,6 @@
 // Runs the real checks, merge, encoding and verdict for 10,000 made-up nodes.
 #include <cstdio>
+#include <cstdlib>
 #include <functional>
 
 #include "../unit/machines.h"
@@ -12,6 +13,7 @@ namespace fc {
 namespace {
 
 constexpr NodeIndex node_count = 10'000;
+constexpr NodeIndex ranks_on_a_node = 128;
 
 struct Scenario {
   const char* name;
@@ -54,7 +56,17 @@ Summary examine(const Scenario& scenario, NodeIndex node, const Policy& policy) 
   return summarise(node, facts, policy, run_checks(facts, policy));
 }
 
-void simulate(const Scenario& scenario, const Strings& names) {
+// Dealt out in turn, which makes the most runs of numbers.
+Roll roll_of(NodeIndex node) {
+  Roll roll{.nodes = {node}, .full = {node}};
+  for (NodeIndex rank = node; rank < node_count * ranks_on_a_node; rank += node_count) {
+    roll.ranks.append({rank, rank + 1});
+  }
+  return roll;
+}
+
+// `in_rank` adds the roll of each node's ranks to its one message.
+void simulate(const Scenario& scenario, const Strings& names, bool in_rank) {
   const Policy policy{.mode = Mode::enforce};
   const Tree tree(NodeSet::first_n(node_count), 0);
   std::vector<Strings> inboxes(node_count);
@@ -66,14 +78,18 @@ void simulate(const Scenario& scenario, const Strings& names) {
     std::string message;
     ready[node] += milliseconds_of([&] {
       Summary summary = examine(scenario, node, policy);
+      std::optional<Roll> roll = in_rank ? std::optional(roll_of(node)) : std::nullopt;
       for (const std::string& bytes : inboxes[node]) {
-        summary.merge(unpack(bytes).value().summary.value());
+        const Message heard = unpack(bytes).value();
+        summary.merge(heard.summary.value());
+        if (roll) roll->merge(heard.roll.value());
       }
       if (node != tree.root()) {
         summary.trim();
-        message = pack({.summary = std::move(summary)});
+        message = pack({.summary = std::move(summary), .roll = std::move(roll)});
         return;
       }
+      if (roll && roll->ranks.size() != size_t{node_count} * ranks_on_a_node) abort();
       Decider decider(policy, names);
       Order order = decider.hear(summary);
       // No trial changes these nodes.
@@ -87,8 +103,8 @@ void simulate(const Scenario& scenario, const Strings& names) {
     inboxes[tree.parent(node)].push_back(std::move(message));
   }
   printf("%-36s critical path %5.1f ms, largest message %5.1f KiB, report %2td lines\n",
-         scenario.name, ready[tree.root()], static_cast<double>(largest) / kib,
-         std::ranges::count(report, '\n'));
+         in_rank ? "  the same, at MPI_Init, 128 a node" : scenario.name, ready[tree.root()],
+         static_cast<double>(largest) / kib, std::ranges::count(report, '\n'));
 }
 
 }  // namespace
@@ -103,6 +119,6 @@ int main() {
            {"10,000 alike, on TCP", [](fc::Facts&, fc::NodeIndex) {}},
            {"10,000 in ten configurations", fc::one_of_ten},
            {"10,000 that all differ", fc::unlike_any_other}}) {
-    fc::simulate(scenario, names);
+    for (const bool in_rank : {false, true}) fc::simulate(scenario, names, in_rank);
   }
 }
