@@ -5,3 +5,4 @@
 #include "fabricprobe/launch.h"
 #include "fabricprobe/node.h"
 #include "fabricprobe/site.h"
+#include "fabricprobe/status.h"

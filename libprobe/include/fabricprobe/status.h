@@ -1,0 +1,43 @@
+// Where a running job's launches stand.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "fabricprobe/report.h"
+
+namespace fabricprobe {
+
+/// One srun or mpirun, with its ranks counted by where they stand towards MPI_Init.
+struct LaunchStatus {
+  /// The step's number. Empty under mpirun.
+  std::string step;
+  /// Empty if no rank has loaded an MPI library yet.
+  std::string application;
+  uint32_t ranks = 0;
+  uint32_t before = 0;
+  uint32_t inside = 0;
+  uint32_t past = 0;
+  /// Running without the library of InRank=yes.
+  uint32_t unseen = 0;
+  uint32_t ended = 0;
+};
+
+struct JobStatus : Report {
+  std::string job;
+  /// A host range.
+  std::string nodes;
+  std::vector<LaunchStatus> launches;
+  /// False if the job has one node, or if the plugin did not run there.
+  bool paths_tested = false;
+  Bases bases;
+};
+
+/// Runs one short step beside the job, as its owner, with the squeue and srun on the PATH. Fails
+/// unless the job is running and is the caller's own, or the caller is root.
+FABRICPROBE_EXPORT Result<JobStatus> job_status(const std::string& job, Style style = {});
+
+FABRICPROBE_EXPORT std::string to_json(const JobStatus& status);
+
+}  // namespace fabricprobe

@@ -1,0 +1,73 @@
+"""`fabric-check status` looks at a running job from a step beside it."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import pytest
+
+from .harness import paths
+from .harness.faults import drop_packets
+from .harness.lab import Cluster
+from .harness.process import wait_for
+
+# The ranks on n2 wait for the file `go`.
+LATE = '#!/bin/bash\n[ $(hostname) != n2 ] || until [ -e go ]; do sleep 0.1; done\nexec "$@"\n'
+
+
+def status(job: str) -> str:
+    return f"{paths.helper().parents[2]}/bin/fabric-check status {job}"
+
+
+@contextmanager
+def waiting_job(cluster: Cluster, launcher: str, world: int) -> Iterator[str]:
+    """Afterwards the job must run to its end, unharmed."""
+    late = cluster.site_file("late", LATE)
+    process = cluster.start(f"{launcher} {late} $BIN/mpich")
+    wait_for(lambda: process.output().count("task started") == world - 1, "ranks", cluster.patience)
+    yield cluster.last_job()["JobId"]
+    (cluster.home / "go").touch()
+    cluster.finish(process).ran(world)
+
+
+@pytest.mark.parametrize("launcher", ["srun -N3 --mpi=pmi2", "salloc -Q -N3 mpirun.mpich -n 3 -ppn 1"])
+def test_the_rank_that_the_others_wait_for_is_named(cluster: Cluster, launcher: str) -> None:
+    cluster.policy("Mode=fix InRank=yes")
+    with waiting_job(cluster, launcher, 3) as job:
+        answer = cluster.run(status(job))
+        assert answer.status == 1
+        assert "3 ranks of mpich: 1 before MPI_Init, 2 inside MPI_Init" in answer.stdout
+        assert "rank 1 has not reached MPI_Init on n2" in answer.stdout
+        assert "ranks 0,2 have not left MPI_Init on n[1,3]" in answer.stdout
+        assert "each node reaches its neighbours" in answer.stdout
+
+
+def test_root_may_ask_and_another_user_learns_nothing(cluster: Cluster) -> None:
+    cluster.policy("Mode=fix InRank=yes")
+    with waiting_job(cluster, "srun -N2 --mpi=pmi2", 2) as job:
+        report = json.loads(cluster.root(f"{status(job)} --json || true"))
+        assert [(one["before"], one["inside"]) for one in report["launches"]] == [(1, 1)]
+        refusal = cluster.run(status(job), user="nobody")
+        assert (refusal.status, refusal.stdout) == (2, "")
+        assert refusal.stderr == f"fabric-check: job {job} is another user's\n"
+
+
+def test_an_unreachable_node_is_named_each_time_and_is_no_stop(cluster: Cluster) -> None:
+    cluster.policy(f"Mode=enforce UserOverride=no Timeout=8 LogFile={cluster.site}/log")
+    drop_packets(cluster, "n2", "tcp flags syn / syn,ack")
+    job = cluster.run("sbatch --parsable -N4 --wrap 'sleep 600'").stdout.strip()
+    wait_for(lambda: cluster.last_job()["JobState"] == "RUNNING", "the job", cluster.patience)
+    for _ in range(2):
+        answer = cluster.run(f"{status(job)} --json")
+        (finding,) = json.loads(answer.stdout)["findings"]
+        assert (answer.status, finding["name"], finding["nodes"]) == (1, "peers.unreachable", "n2")
+    after = cluster.last_job()
+    cluster.root(f"scancel {job}")
+    assert after["JobState"] == "RUNNING" and "AdminComment" not in after
+    assert not (cluster.site / "log").exists()
+
+
+@pytest.mark.parametrize("job, cause", [("999999", "not in the queue"), ("'1;id'", "not a job id")])
+def test_a_job_that_cannot_be_looked_at_is_refused(cluster: Cluster, job: str, cause: str) -> None:
+    answer = cluster.run(status(job))
+    assert answer.status == 2 and cause in answer.stderr
