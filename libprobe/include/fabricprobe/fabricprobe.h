@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fabricprobe/diagnose.h"
+#include "fabricprobe/doctor.h"
 #include "fabricprobe/launch.h"
 #include "fabricprobe/node.h"
 #include "fabricprobe/site.h"

@@ -1,0 +1,222 @@
+#include "doctor/doctor.h"
+
+#include "doctor/leads.h"
+#include "doctor/rules.h"
+
+namespace fc::doctor {
+namespace {
+
+// Trials that only steer the search wait this part of the limit before they call a hang.
+constexpr double quick_share = 0.4;
+constexpr size_t max_blames = 4;
+constexpr size_t max_explanations = 3;
+constexpr size_t max_help = 4 * kib;
+
+class Examination {
+ public:
+  Examination(const Experiment& experiment, Baseline baseline, Conclusion& conclusion)
+      : experiment_(experiment),
+        setup_(std::move(baseline.setup)),
+        first_(std::move(baseline.seen)),
+        conclusion_(conclusion) {}
+
+  void run() {
+    experiment_.tell("trial 1, as given: " + result_of(first_));
+    candidates_.problem = {setup_.nodes.size(), first_.ending, {}, {}};
+    if (first_.ending != Ending::works) {
+      found_ = findings_about(setup_, first_);
+      candidates_ = candidates_for(setup_, first_, found_, experiment_.limits.deadline);
+    }
+    answer_ = search(candidates_.problem, [&](const std::vector<Trial>& trials, Care care) {
+      return run_round(trials, care);
+    });
+    switch (answer_.kind) {
+      case Answer::Kind::works:
+        return conclude_works();
+      case Answer::Kind::cured:
+        return conclude_cured();
+      case Answer::Kind::intermittent:
+        return conclude_intermittent();
+      case Answer::Kind::no_cure:
+      case Answer::Kind::out_of_time:
+        return conclude_unknown();
+    }
+  }
+
+ private:
+  static std::string result_of(const Observation& seen) {
+    if (seen.ending == Ending::unknown) return "not started";
+    return seen.ending == Ending::works ? "works" : seen.symptom();
+  }
+
+  std::string describe(const Trial& trial) const {
+    const size_t count = trial.changes.size();
+    std::string text = count == 0 ? "as given" : counted(count, "change");
+    if (count == 1) text = commands_for(setup_, candidates_.chosen(trial.changes));
+    return cat(text, ", on ", conclusion_.fold(trial.nodes));
+  }
+
+  TrialStep step_for(const Trial& trial) const {
+    Setup setup = changed(setup_, candidates_.chosen(trial.changes));
+    if (trial.nodes.size() < setup_.nodes.size()) {
+      Strings names;
+      for (const size_t node : trial.nodes) names.push_back(setup_.nodes[node]);
+      setup.place(names, std::max(setup_.tasks_per_node, names.size() == 1 ? 2U : 1U));
+    }
+    return setup.step(experiment_.limits.deadline);
+  }
+
+  std::vector<Ending> run_round(const std::vector<Trial>& trials, Care care) {
+    Limits limits = experiment_.limits;
+    if (limits.is_over()) return {};
+    if (care == Care::quick) limits.silence *= quick_share;
+    std::vector<TrialStep> steps;
+    steps.reserve(trials.size());
+    for (const Trial& trial : trials) steps.push_back(step_for(trial));
+    std::vector<Ending> endings;
+    for (Observation& seen : run_steps(steps, limits)) {
+      if (seen.ending == Ending::unknown && limits.is_over()) return {};
+      const Trial& trial = trials[endings.size()];
+      experiment_.tell(
+          cat("trial ", ++conclusion_.trials, ", ", describe(trial), ": ", result_of(seen)));
+      endings.push_back(seen.ending);
+      if (seen.ending == Ending::works) worked_[trial] = std::move(seen);
+    }
+    return endings;
+  }
+
+  std::string trials() const { return counted(conclusion_.trials, "trial"); }
+
+  void conclude_works() {
+    conclusion_.outcome = "ok";
+    conclusion_.transport = transport_of(first_);
+    conclusion_.description = cat("the launch works: ", counted(setup_.tasks, "rank"), " of ",
+                                  first_.program, " on ", counted(setup_.nodes.size(), "node"),
+                                  ", over ", conclusion_.transport, ", in ", trials());
+    conclusion_.caveat =
+        "if it has failed before, the fault does not repeat here, or lies in the program's own "
+        "code";
+  }
+
+  std::string where_it_works() const {
+    const size_t count = answer_.cure.nodes.size();
+    if (count == 1) return "on " + conclusion_.fold(answer_.cure.nodes) + " alone";
+    if (count == 2 && setup_.nodes.size() == 2) return "on both nodes";
+    return cat(count == setup_.nodes.size() ? "on all " : "on the other ", count, " nodes");
+  }
+
+  void conclude_cured() {
+    conclusion_.outcome = "fault";
+    Trial cure = answer_.cure;
+    std::ranges::sort(cure.changes);
+    const Observation& cured = worked_[cure];
+    conclusion_.transport = transport_of(cured);
+    if (!cure.changes.empty()) blame_settings(candidates_.chosen(answer_.cure.changes), cured);
+    blame_nodes();
+    if (answer_.is_unrepeated) {
+      conclusion_.findings.front().finding.note("there was no time to repeat the deciding trials");
+    }
+  }
+
+  void blame_settings(const std::vector<Change>& changes, const Observation& cured) {
+    Strings blames;
+    for (const Change& change : changes) {
+      const bool goes_on = !blames.empty() && change.blame.starts_with("with ") &&
+                           changes.front().blame.starts_with("with ");
+      blames.push_back(printable(goes_on ? after(change.blame, " ") : change.blame, 160));
+    }
+    blames.resize(std::min(blames.size(), max_blames));
+    Finding& finding = conclusion_.add("doctor.setting", {first_.symptom(), ""});
+    finding.headline += join(blames, " and ");
+    const bool moves = std::ranges::any_of(changes, &Change::chooses_transport);
+    finding.note(cat(trials(), "; with the help below the launch works ", where_it_works(),
+                     moves ? "" : ", over the same transport (" + conclusion_.transport + ')'));
+    if (moves) {
+      const bool is_slow = contains(conclusion_.transport, "TCP");
+      finding.note(cat("this changes the transport: messages then go over ", conclusion_.transport,
+                       is_slow ? ", which is slower than RDMA" : ""));
+    }
+    if (!found_.empty() && !experiment_.limits.is_over()) {
+      explain(finding, gone_between(found_, findings_about(changed(setup_, changes), cured)));
+    }
+    finding.help = conclusion_.repair = printable(commands_for(setup_, changes), max_help);
+  }
+
+  static void explain(Finding& finding, const PlacedFindings& known) {
+    for (size_t i = 0; i < std::min(known.size(), max_explanations); ++i) {
+      const Finding& rule = known[i].finding;
+      finding.note(cat(rule.headline, "; see `fabric-check explain ", rule.id.name(), '`'));
+    }
+  }
+
+  void blame_nodes() {
+    Nodes excluded = answer_.bad_nodes;
+    for (const Link& link : answer_.bad_links) excluded.push_back(link.second);
+    const std::string help =
+        cat("resubmit with --exclude=", conclusion_.fold(excluded), " and tell your administrator");
+    const std::string proof = cat(trials(), "; the launch works ", where_it_works());
+    if (!answer_.bad_nodes.empty()) {
+      conclusion_.add("doctor.node", {conclusion_.fold(answer_.bad_nodes)}, answer_.bad_nodes)
+          .note(answer_.cure.changes.empty() ? first_.symptom() : "")
+          .note(proof)
+          .help = help;
+    }
+    for (const auto& [one, other] : answer_.bad_links) {
+      conclusion_.add("doctor.link", {setup_.nodes[one], setup_.nodes[other]}, {one, other})
+          .note(answer_.cure.changes.empty() ? first_.symptom() : "")
+          .note(setup_.nodes.size() > 2 ? "each of the two works with a third node"
+                                        : "each works alone; with three nodes or more, the doctor "
+                                          "can tell a bad path from a bad node")
+          .note(proof)
+          .help = help;
+    }
+  }
+
+  void conclude_intermittent() {
+    conclusion_.outcome = "fault";
+    conclusion_
+        .add("doctor.intermittent",
+             {cat(answer_.failures), cat(answer_.failures + answer_.successes)})
+        .note(cat("those trials were: ", describe(answer_.unsteady)))
+        .note(first_.ending == Ending::works ? "" : "in the first trial, " + first_.symptom())
+        .note(first_.failure);
+  }
+
+  void conclude_unknown() {
+    Finding& finding = answer_.kind == Answer::Kind::out_of_time
+                           ? add_unfinished(experiment_, conclusion_).note(first_.symptom())
+                           : conclusion_.add("doctor.no-cure", {first_.symptom(), trials()});
+    finding.note(first_.failure);
+    if (!first_.said.empty()) finding.note("it said: " + first_.complaint());
+    if (!answer_.bad_nodes.empty()) {
+      finding.note(
+          cat("it fails on ", conclusion_.fold(answer_.bad_nodes), ", and maybe elsewhere"));
+    }
+    const auto fewest = std::ranges::min_element(worked_, {}, [](const auto& one) {
+      return std::pair(-static_cast<ptrdiff_t>(one.first.nodes.size()), one.first.changes.size());
+    });
+    if (fewest != worked_.end()) finding.note("one trial worked: " + describe(fewest->first));
+    explain(finding, found_);
+  }
+
+  const Experiment& experiment_;
+  Setup setup_;
+  Observation first_;
+  Conclusion& conclusion_;
+  PlacedFindings found_;
+  Candidates candidates_;
+  Answer answer_;
+  std::map<Trial, Observation> worked_;
+};
+
+}  // namespace
+
+Conclusion examine(const Experiment& experiment) {
+  Conclusion conclusion;
+  if (auto baseline = try_as_given(experiment, conclusion)) {
+    Examination(experiment, std::move(*baseline), conclusion).run();
+  }
+  return conclusion;
+}
+
+}  // namespace fc::doctor

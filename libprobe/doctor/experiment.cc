@@ -1,0 +1,146 @@
+#include "doctor/experiment.h"
+
+#include "base/file.h"
+#include "base/host_range.h"
+#include "program/program.h"
+#include "rehearsal/protocol.h"
+
+namespace fc::doctor {
+namespace {
+
+std::string salloc_line(const Experiment& experiment) {
+  Strings words{"salloc"};
+  const auto line = parse_launch_line(experiment.command, experiment.environment);
+  bool has_size = false;
+  for (const LaunchOption& option : line ? line->options : std::vector<LaunchOption>{}) {
+    const bool is_size = option.is({"N", "nodes", "n", "ntasks", "w", "nodelist"});
+    const bool allocates = option.is({"p",
+                                      "partition",
+                                      "A",
+                                      "account",
+                                      "q",
+                                      "qos",
+                                      "C",
+                                      "constraint",
+                                      "t",
+                                      "time",
+                                      "c",
+                                      "cpus-per-task",
+                                      "ntasks-per-node",
+                                      "x",
+                                      "exclude",
+                                      "mem",
+                                      "mem-per-cpu",
+                                      "gres",
+                                      "G",
+                                      "gpus",
+                                      "gpus-per-node",
+                                      "gpus-per-task",
+                                      "reservation",
+                                      "exclusive"});
+    if (line->launcher != Launcher::srun || !(is_size || allocates)) continue;
+    words.insert(words.end(), option.words.begin(), option.words.end());
+    has_size = has_size || is_size;
+  }
+  const std::string tasks = line && !has_size ? line->value_of({"n", "np"}) : "";
+  if (!has_size) words.emplace_back(tasks == "1" ? "-N1" : "-N2");
+  if (!tasks.empty()) words.push_back("-n" + tasks);
+  words.insert(words.end(), {"fabric-check", experiment.name});
+  if (!experiment.command.empty()) words.emplace_back("--");
+  words.insert(words.end(), experiment.command.begin(), experiment.command.end());
+  return shell_line(words);
+}
+
+Result<Setup> setup_of(const Experiment& experiment) {
+  auto line = parse_launch_line(experiment.command, experiment.environment);
+  if (!line) return line.failure();
+  for (const LaunchOption& option : line->options) {
+    if (option.name.starts_with("container") || option.is({"environment"})) {
+      return Failure{"a program in a container cannot be rehearsed"};
+    }
+  }
+  // The loader would split the library's path there, and start the program without it.
+  if (experiment.libexec.find_first_of(" :") != std::string::npos) {
+    return Failure{"nothing can be preloaded from " + experiment.libexec +
+                   ", which has a space or a colon"};
+  }
+  if (!exists(experiment.libexec + "/" REHEARSAL_LIBRARY)) {
+    return Failure{experiment.libexec + "/" REHEARSAL_LIBRARY " is not installed"};
+  }
+  if (experiment.wrappers.empty() &&
+      kind_at_a_glance(line->program, experiment.environment, {}) == ProgramKind::plain) {
+    return Failure{shell_line(line->program) + " does not start MPI"};
+  }
+  Setup setup;
+  setup.line = std::move(*line);
+  setup.environment = experiment.environment;
+  setup.libexec = experiment.libexec;
+  setup.wrappers = experiment.wrappers;
+  setup.nodes = hosts_in(experiment.environment.get("SLURM_JOB_NODELIST"));
+  return setup;
+}
+
+}  // namespace
+
+Finding& Conclusion::add(FindingId id, const Strings& arguments, const Nodes& blamed) {
+  PlacedFinding& placed = findings.emplace_back(PlacedFinding{make_finding(id, arguments), {}});
+  for (const size_t node : blamed) placed.nodes |= {static_cast<NodeIndex>(node)};
+  placed.finding.basis = Basis::rehearsed;
+  return placed.finding;
+}
+
+std::string Conclusion::fold(const Nodes& some) const {
+  Strings names;
+  for (const size_t node : std::set(some.begin(), some.end())) names.push_back(nodes[node]);
+  return fold_hosts(names);
+}
+
+bool has_allocation(const Experiment& experiment, Conclusion& conclusion) {
+  if (!hosts_in(experiment.environment.get("SLURM_JOB_NODELIST")).empty()) return true;
+  conclusion.add("doctor.refused", {experiment.name + " runs inside an allocation"}).help =
+      salloc_line(experiment);
+  return false;
+}
+
+Finding& add_unfinished(const Experiment& experiment, Conclusion& conclusion) {
+  const bool is_late = passed(experiment.limits.deadline);
+  Finding& finding = conclusion.add(
+      "doctor.unfinished", {experiment.name, is_late ? "ran out of time" : "was interrupted"});
+  return is_late ? finding : finding.advise("run it again to get an answer");
+}
+
+std::optional<Baseline> try_as_given(const Experiment& experiment, Conclusion& conclusion) {
+  if (!has_allocation(experiment, conclusion)) return std::nullopt;
+  auto setup = setup_of(experiment);
+  if (!setup) {
+    conclusion.add("doctor.refused", {setup.failure().message});
+    return std::nullopt;
+  }
+  experiment.tell("trying " + shell_line(experiment.command));
+  ++conclusion.trials;
+  const Observation seen =
+      run_steps({setup->step(experiment.limits.deadline)}, experiment.limits)[0];
+  if (!seen.refusal.empty()) {
+    conclusion.add("doctor.refused", {seen.refusal});
+  } else if (seen.ending == Ending::unknown && experiment.limits.is_over()) {
+    add_unfinished(experiment, conclusion);
+  } else if (seen.ending == Ending::unknown) {
+    conclusion.add("doctor.refused", {"the step did not start, so MPI was not tried"})
+        .note(seen.complaint())
+        .advise("the launch must fit the allocation, and fabric-check must be on every node");
+  } else {
+    setup->learn_layout(seen);
+    conclusion.nodes = setup->nodes;
+    return Baseline{std::move(*setup), seen};
+  }
+  return std::nullopt;
+}
+
+std::string transport_of(const Observation& seen) {
+  std::set<std::string> networks = seen.transports;
+  // Ranks whose neighbours are on their own node use no network.
+  if (networks.size() > 1) networks.erase("shared memory");
+  return join(networks, " and ");
+}
+
+}  // namespace fc::doctor

@@ -1,0 +1,155 @@
+#include "doctor/launch_line.h"
+
+#include <unistd.h>
+
+#include "base/file.h"
+#include "program/command.h"
+#include "program/elf.h"
+
+namespace fc::doctor {
+namespace {
+
+constexpr std::string_view srun_letters_with_value = "AbBcCdDeFGiJLmMnNopqrStTwWx";
+// These take a value only within their own word.
+constexpr std::string_view srun_letters_with_suffix = "IkK";
+
+// Launchers differ by release and by plugin, so only those options are listed whose value could be
+// taken for a program. Any other takes the next word unless that is a program.
+size_t values_of(Launcher launcher, std::string_view name) {
+  if (launcher == Launcher::srun) {
+    return is_one_of(name, {"job-name", "partition", "account", "comment", "constraint", "qos",
+                            "reservation", "prolog", "epilog", "task-prolog", "task-epilog",
+                            "output", "error", "input", "export", "distribution", "wckey"});
+  }
+  if (is_one_of(name, {"mca", "gmca", "omca", "prtemca", "pmixmca", "genv", "env"})) return 2;
+  return is_one_of(name, {"map-by", "rank-by", "bind-to", "launcher", "launcher-exec", "bootstrap",
+                          "bootstrap-exec", "launch-agent", "rmk", "x", "hostfile", "machinefile",
+                          "f", "host", "hosts", "H"});
+}
+
+bool is_program(const std::string& word, const Environment& environment) {
+  std::string path = find_program(word, environment);
+  if (path.empty()) path = word;
+  return !is_folder(path) && access(path.c_str(), X_OK) == 0;
+}
+
+Result<Launcher> launcher_named(const std::string& word, const Environment& environment) {
+  const std::string_view name = before(base_name(word), '.');
+  if (!is_one_of(name, {"srun", "mpirun", "mpiexec", "orterun", "prterun"})) {
+    return Failure{cat("the command must start with srun, mpirun or mpiexec, not with ", word)};
+  }
+  const std::string path = real_path(find_program(word, environment));
+  if (path.empty()) return Failure{word + ": no such program"};
+  if (name == "srun") return Launcher::srun;
+  const auto elf = ElfFile::open(path);
+  const bool is_open_mpi = elf && std::ranges::any_of(elf->needed(), [](const std::string& one) {
+                             return starts_with_any(one, {"libopen-", "libprrte"});
+                           });
+  return is_open_mpi ? Launcher::open_mpi : Launcher::hydra;
+}
+
+// Returns whether the last of them, as in "-lN 2", still lacks its value.
+bool add_srun_letters(std::string_view letters, std::vector<LaunchOption>& options) {
+  for (; !letters.empty(); letters.remove_prefix(1)) {
+    const std::string_view name = letters.substr(0, 1);
+    const bool has_value = contains(srun_letters_with_value, name);
+    if (has_value || contains(srun_letters_with_suffix, name)) {
+      options.push_back({cat(name), cat(letters.substr(1)), {cat('-', letters)}});
+      return has_value && letters.size() == 1;
+    }
+    options.push_back({cat(name), {}, {cat('-', name)}});
+  }
+  return false;
+}
+
+// Reads the option at `at`, and returns where the next word is.
+size_t add_option(LaunchLine& line, const Strings& words, size_t at,
+                  const Environment& environment) {
+  const std::string& word = words[at++];
+  const std::string next = at < words.size() ? words[at] : "-";
+  size_t values = 0;
+  if (line.launcher == Launcher::srun && !word.starts_with("--")) {
+    values = add_srun_letters(word.substr(1), line.options) ? 1 : 0;
+  } else {
+    const LaunchOption& option = line.options.emplace_back(option_from(word));
+    values = values_of(line.launcher, option.name);
+    if (values == 0 && !next.starts_with('-') && !is_program(next, environment)) values = 1;
+    if (option.is({"genv", "env"}) && contains(next, "=")) values = 1;
+    if (contains(word, "=")) values = 0;
+  }
+  for (; values > 0 && at < words.size(); --values) {
+    line.options.back().value = words[at];
+    line.options.back().words.push_back(words[at++]);
+  }
+  return at;
+}
+
+}  // namespace
+
+LaunchOption option_from(const std::string& word) {
+  const std::string_view text = std::string_view(word).substr(word.starts_with("--") ? 2 : 1);
+  return {cat(before(text, '=')), cat(after(text, "=")), {word}};
+}
+
+Result<LaunchLine> parse_launch_line(const Strings& words, const Environment& environment) {
+  if (words.empty()) return Failure{"there is no command to try"};
+  const auto launcher = launcher_named(words[0], environment);
+  if (!launcher) return launcher.failure();
+  LaunchLine line{*launcher, words[0], {}, {}};
+  size_t at = 1;
+  while (at < words.size() && words[at].starts_with('-') && words[at] != "--") {
+    at = add_option(line, words, at, environment);
+  }
+  if (at < words.size() && words[at] == "--") ++at;
+  line.program.assign(words.begin() + static_cast<ptrdiff_t>(at), words.end());
+  const bool has_many_programs = std::ranges::any_of(line.options, [](const LaunchOption& option) {
+    return option.name.starts_with("multi-p") || option.is({"app", "configfile"});
+  });
+  if (has_many_programs || has(line.program, ":")) {
+    return Failure{"a launch of several programs cannot be rehearsed; try one of them at a time"};
+  }
+  if (line.program.empty()) {
+    const std::string last = line.options.empty() ? "" : line.options.back().value;
+    return Failure{contains(last, "/") ? last + ": no such program" : "the line names no program"};
+  }
+  if (!is_program(line.program[0], environment)) {
+    return Failure{line.program[0] + ": no such program"};
+  }
+  return line;
+}
+
+std::string LaunchLine::value_of(std::initializer_list<std::string_view> names) const {
+  std::string value;
+  for (const LaunchOption& option : options) {
+    if (option.is(names)) value = option.value;
+  }
+  return value;
+}
+
+Strings LaunchLine::words() const {
+  Strings all{command};
+  for (const LaunchOption& option : options) {
+    all.insert(all.end(), option.words.begin(), option.words.end());
+  }
+  all.insert(all.end(), program.begin(), program.end());
+  return all;
+}
+
+bool places_tasks(Launcher launcher, const LaunchOption& option) {
+  if (launcher == Launcher::srun) {
+    return option.is({"N", "nodes", "n", "ntasks", "w", "nodelist", "F", "nodefile", "x", "exclude",
+                      "r", "relative", "ntasks-per-node", "tasks-per-node"});
+  }
+  return option.is({"n", "np", "c", "N", "npernode", "pernode", "ppn", "perhost", "grr", "rr", "H",
+                    "host", "hosts", "hostfile", "machinefile", "machine", "f", "rankfile",
+                    "rf"}) ||
+         (option.is({"map-by"}) && option.value.starts_with("ppr"));
+}
+
+std::string shell_line(const Strings& words) {
+  Strings quoted;
+  for (const std::string& word : words) quoted.push_back(shell_quote(word));
+  return join(quoted, " ");
+}
+
+}  // namespace fc::doctor

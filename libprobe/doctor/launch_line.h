@@ -1,0 +1,49 @@
+// A command line of srun or mpirun, split into the launcher's options and the program.
+#pragma once
+
+#include <initializer_list>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/environment.h"
+
+namespace fc::doctor {
+
+enum class Launcher { srun, open_mpi, hydra };
+
+struct LaunchOption {
+  // As it was spelt, without dashes: "N" or "nodes".
+  std::string name;
+  std::string value;
+  Strings words;
+
+  bool is(std::initializer_list<std::string_view> names) const { return is_one_of(name, names); }
+  bool operator==(const LaunchOption&) const = default;
+};
+
+struct LaunchLine {
+  Launcher launcher = Launcher::srun;
+  std::string command;
+  std::vector<LaunchOption> options;
+  Strings program;
+
+  // That of the last option with one of these names; empty if there is none.
+  std::string value_of(std::initializer_list<std::string_view> names) const;
+  Strings words() const;
+  bool operator==(const LaunchLine&) const = default;
+};
+
+// Fails unless the words start one program, which exists here, with srun, mpirun or mpiexec.
+Result<LaunchLine> parse_launch_line(const Strings& words, const Environment& environment);
+
+// From one word, such as "--mpi=pmix".
+LaunchOption option_from(const std::string& word);
+
+// Whether it decides which nodes and how many tasks run.
+bool places_tasks(Launcher launcher, const LaunchOption& option);
+
+// As it would be typed.
+std::string shell_line(const Strings& words);
+
+}  // namespace fc::doctor

@@ -1,0 +1,65 @@
+// What one trial step showed, read from its launcher's output.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/text.h"
+#include "doctor/trials.h"
+
+namespace fc::doctor {
+
+struct MeasuredPath {
+  uint32_t from = 0;  // ranks
+  uint32_t to = 0;
+  double bytes_per_second = 0;
+  double latency_seconds = 0;
+};
+
+struct Observation {
+  // How far the ranks got, at least one of them.
+  enum class Phase { launching, starting, initialising, talking };
+
+  // Unknown until the output or the launcher's end decides it.
+  Ending ending = Ending::unknown;
+  Phase phase = Phase::launching;
+  // Why the command cannot be rehearsed at all.
+  std::string refusal;
+  // Such as "rank 1 on cn2 crashed (Segmentation fault)".
+  std::string failure;
+  // The first lines that the launcher and the libraries wrote.
+  Strings said;
+
+  // The launcher's count of tasks, and the world that MPI gave if that was smaller.
+  uint32_t tasks = 0;
+  uint32_t small_world = 0;
+  // Under srun, the step's nodes and their tasks in Slurm's notation.
+  std::string node_list;
+  std::string task_counts;
+  std::map<uint32_t, std::string> node_of_rank;
+
+  std::string program;
+  std::string library;
+  // What wrappers set on the way to the program.
+  std::map<std::string, std::string> variables;
+  std::set<std::string> transports;
+  std::vector<MeasuredPath> paths;
+  size_t ranks_passed = 0;
+
+  // True if the line is a sign of life from a rank. Others are not, as a stuck library may chatter.
+  bool read(std::string_view line);
+  // The launcher has ended, or has been silent for too long.
+  void conclude(bool is_silent);
+  bool is_decided() const { return ending != Ending::unknown || !refusal.empty(); }
+
+  // "MPI_Init fails"
+  std::string symptom() const;
+  // The line of `said` that most likely tells what went wrong.
+  std::string complaint() const;
+};
+
+}  // namespace fc::doctor

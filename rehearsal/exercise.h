@@ -1,0 +1,25 @@
+// What a rank does in place of the program's main.
+#pragma once
+
+#include <stdbool.h>
+
+#include "mpi.h"
+
+enum { large_message = 1 << 20 };
+
+// Starts MPI, moves messages, reports, and ends the process.
+_Noreturn void rehearse(int* argc, char*** argv, bool with_threads);
+
+// Tells the stage of progress, unless it has just been told.
+void show_progress(void);
+
+// Over `pairing_rounds` rounds, each of `count` players meets each other one once. One who sits a
+// round out is its own partner.
+int pairing_rounds(int count);
+int partner_in_round(int player, int count, int round);
+
+// Measures the paths between ranks, in at most `rounds` rounds of disjoint pairs.
+void sweep(const struct mpi* mpi, int rounds, char* buffer);
+
+// "TCP", "RDMA" or "shared memory": what has carried this process's large messages.
+const char* transport_used(void);

@@ -1,0 +1,120 @@
+"""`fabric-check doctor`, with real MPI libraries. No plugin is loaded unless a test says so."""
+
+import pytest
+
+from .harness import paths
+from .harness.commands import MPICH, OPEN_MPI, SINGLETONS
+from .harness.experiments import HARMLESS, ask, command, only_finding
+from .harness.lab import Cluster
+
+# No rule knows this fault.
+TOO_FEW_COLLECTIVES = "OMPI_MCA_coll=tuned,self"
+MPIRUN = "mpirun.openmpi -n 2 -N 1 --bind-to none"
+LEAVES_A_MARK = '#include <stdio.h>\nint main(void) { fopen("main-ran", "w"); }\n'
+
+
+@pytest.fixture(autouse=True)
+def without_plugin(cluster: Cluster) -> None:
+    cluster.plugstack()
+
+
+def test_the_help_cures_two_faults_at_once_where_the_plugin_enforces(cluster: Cluster) -> None:
+    cluster.plugstack(cluster.plugin_line())
+    cluster.policy("Mode=enforce UserOverride=no")
+    fault = "export UCX_TLS=self,sm"
+    answer = ask(cluster, 2, f"doctor -- srun {SINGLETONS}", fault)
+    finding = only_finding(answer, "doctor.setting")
+    assert finding["help"] == f"unset UCX_TLS; srun --mpi=pmi2 {paths.STACKS}/bin/mpich"
+    assert "this changes the transport: messages then go over TCP" in " ".join(finding["notes"])
+    assert "explain pmi.no-server" in " ".join(finding["notes"])
+    cluster.run(f"export {HARMLESS}; {fault}; salloc -Q -N2 bash -c '{finding['help']}'").ran()
+
+
+def test_a_line_of_a_parameter_file_is_found_through_mpirun(cluster: Cluster) -> None:
+    lines = "btl = self,tcp\ncoll = tuned,self"
+    write = f"mkdir .openmpi; echo '{lines}' >.openmpi/mca-params.conf"
+    answer = ask(cluster, 2, f"doctor -- {MPIRUN} $BIN/openmpi", write)
+    finding = only_finding(answer, "doctor.setting")
+    assert "coll = tuned,self in " in finding["message"]
+    assert "btl" not in finding["message"]
+    cluster.run(f"{finding['help']}; salloc -Q -N2 {MPIRUN} $BIN/openmpi").ran()
+
+
+def test_a_wrappers_variable_is_found_and_neither_script_goes_on(cluster: Cluster) -> None:
+    (cluster.home / "app.py").write_text("open('main-ran', 'w')\nfrom mpi4py import MPI\n")
+    (cluster.home / "job.sh").write_text(
+        f"export {TOO_FEW_COLLECTIVES} LD_PRELOAD=\n/usr/bin/python3 app.py\necho >script-went-on\n"
+    )
+    answer = ask(cluster, 1, "doctor -- srun -n2 -O --mpi=pmix bash job.sh")
+    finding = only_finding(answer, "doctor.setting")
+    assert finding["message"] == f"MPI_Init fails with {TOO_FEW_COLLECTIVES} from job.sh"
+    assert sorted(file.name for file in cluster.home.iterdir()) == ["app.py", "job.sh"]
+
+
+def test_a_bad_node_is_named(cluster: Cluster) -> None:
+    cluster.alter("n3", f"mount --bind /dev/null {paths.SYSTEM_LIBRARIES}/libucp.so.0")
+    finding = only_finding(ask(cluster, 4, f"doctor -- srun {MPICH}"), "doctor.node")
+    assert finding["nodes"] == "n3"
+    assert "--exclude=n3 " in finding["help"]
+
+
+def test_a_fault_that_strikes_once_blames_nothing(cluster: Cluster) -> None:
+    (cluster.home / "job.sh").write_text(
+        '[ "$SLURM_PROCID" = 0 ] && mkdir struck 2>/dev/null && exit 9\nexec "$@"\n'
+    )
+    answer = ask(cluster, 2, "doctor -- srun --mpi=pmi2 sh job.sh $BIN/mpich")
+    only_finding(answer, "doctor.intermittent")
+
+
+@pytest.mark.parametrize(
+    ("flags", "reason"), [("-static", "linked statically"), ("", "does not link an MPI library")]
+)
+def test_a_program_whose_main_would_run_is_refused(
+    cluster: Cluster, flags: str, reason: str
+) -> None:
+    (cluster.home / "app.c").write_text(LEAVES_A_MARK)
+    cluster.outside(f"cd {cluster.home}; cc {flags} app.c -o app")
+    answer = ask(cluster, 2, "doctor -- srun sh -c 'env -i ./app'")
+    assert reason in only_finding(answer, "doctor.refused")["message"]
+    assert not (cluster.home / "main-ran").exists()
+
+
+def test_the_stage_is_no_way_to_run_a_program_past_the_plugin(cluster: Cluster) -> None:
+    libexec = paths.helper().parent
+    for preload in ("", libexec / "libfabric-check-rehearsal.so"):
+        stage = f"env LD_PRELOAD={preload} {libexec}/fabric-check-rehearse"
+        assert cluster.run(f"srun {stage} -- $BIN/mpich").tasks_started == 0
+
+
+def test_a_healthy_launch_passes_and_its_output_file_is_left_alone(cluster: Cluster) -> None:
+    answer = ask(cluster, 2, f"doctor -- srun -o results {MPICH}", "echo kept >results")
+    assert (answer["outcome"], answer["transport"]) == ("ok", "TCP")
+    assert (cluster.home / "results").read_text() == "kept\n"
+
+
+@pytest.mark.parametrize(
+    ("ending", "message"),
+    [("kill -INT $!", "was interrupted"), ("true", "ran out of time")],
+    ids=["ctrl-c", "time"],
+)
+def test_no_step_outlives_the_doctor(cluster: Cluster, ending: str, message: str) -> None:
+    seconds = 3 if ending == "true" else 600
+    (cluster.home / "job.sh").write_text(
+        f"""{command()} doctor --time {seconds} --hang 600 -- srun sh -c 'echo >began; sleep 600' &
+        until [ -e began ] || ! kill -0 $!; do sleep 0.05; done
+        {ending}; wait $!; echo "status $?"
+        while squeue -hs -o %j | grep -q fabric-check; do sleep 0.05; done
+        """
+    )
+    result = cluster.run("salloc -Q -N2 bash job.sh")
+    assert f"error[doctor.unfinished]: the doctor {message}" in result.stdout
+    assert "status 2" in result.stdout
+
+
+def test_outside_an_allocation_it_prints_a_line_that_works(cluster: Cluster) -> None:
+    result = cluster.run(f"{command()} doctor -- srun -N2 -p eth {OPEN_MPI}")
+    line = result.stdout.partition("help: ")[2].strip()
+    assert result.status == 2
+    assert line.startswith("salloc -N2 -p eth fabric-check doctor -- srun ")
+    pasted = cluster.run(f"PATH=$(dirname {command()}):$PATH; {line}")
+    assert "ok: the launch works: 2 ranks" in pasted.stdout
