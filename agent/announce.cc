@@ -34,9 +34,10 @@ PlacedFindings news_in(const Verdict& verdict, const Assignment& step, const Str
 std::string report_for(const Verdict& verdict, const Assignment& step, const Strings& names,
                        RelayClient& relay, const std::string& on_stop) {
   const Policy& policy = step.policy;
-  if (policy.mode < Mode::warn) return {};
-  const ReportStyle style{false, policy.verbose, policy.mode == Mode::warn,
-                          policy.mode == Mode::fix ? "" : "pass --fabric-check=fix"};
+  const Mode mode = verdict.mode.value_or(policy.mode);
+  if (mode < Mode::warn) return {};
+  const ReportStyle style{false, policy.verbose, mode == Mode::warn,
+                          mode == Mode::fix ? "" : "pass --fabric-check=fix"};
   const Verdict news{verdict.outcome, news_in(verdict, step, names, relay), {}, verdict.summary};
   return render_verdict(news, names, style, {policy.asked_by_name, on_stop});
 }
@@ -52,7 +53,9 @@ void tell_controller(const Verdict& verdict, const Assignment& step, RelayClient
 void Announcer::operator()(const Verdict& verdict) const {
   const bool has_acted = verdict.outcome == Outcome::fixed || verdict.outcome == Outcome::stopped;
   // A batch script's steps will each be checked, so it speaks only of what it has changed.
-  if (step.is_batch && verdict.outcome != Outcome::fixed) return;
+  if (verdict.mode.value_or(step.policy.mode) == Mode::off ||
+      (step.is_batch && verdict.outcome != Outcome::fixed))
+    return;
   // So do mpirun's helpers, if the ranks are to have a report of their own.
   if (has_acted || step.rank_door.empty() || !step.known.empty() ||
       !verdict.summary.kinds.contains(ProgramKind::launcher)) {

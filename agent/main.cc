@@ -11,6 +11,7 @@
 #include "agent/announce.h"
 #include "agent/rank/look.h"
 #include "agent/rank/serve.h"
+#include "agent/rehearse.h"
 #include "base/child.h"
 #include "facts/rank.h"
 #include "step/rounds.h"
@@ -79,6 +80,12 @@ Conclusion take_part(const Assignment& step, const Briefing& briefing, RelayClie
                     step.checks_nothing || !briefing.excuse.empty(),
                     briefing.task_pids,
                     true};
+  given.is_heterogeneous = step.is_heterogeneous;
+  if (!briefing.is_multi_prog) {
+    given.rehearse = [&](const Repair& repair, Deadline deadline) {
+      return rehearse_step(launch_of(step, briefing), step.libexec, repair, deadline);
+    };
+  }
   const Announcer announce{step, names,
                            briefing.commands.empty() ? "" : briefing.commands.front().front(),
                            from_now(-Seconds(briefing.seconds_used)), relay};

@@ -7,12 +7,7 @@ math(EXPR year "${number} >> 16")
 math(EXPR month "100 + ((${number} >> 8) & 255)")
 string(SUBSTRING ${month} 1 2 month)
 
-if(EXISTS /etc/debian_version)
-  set(folder slurm-wlm)
-else()
-  set(folder slurm)
-endif()
-set(FABRIC_CHECK_PLUGIN_DIR ${CMAKE_INSTALL_LIBDIR}/${folder})
+include(install.cmake)
 relative_libexec_path(libexec ${FABRIC_CHECK_PLUGIN_DIR})
 
 # One target for each identity that the plugin runs under. tests/unit proves what root's may reach.

@@ -21,7 +21,7 @@ extern const char fabric_check_build[] = "fabric-check built for Slurm " SLURM_R
 namespace {
 
 struct Remote {
-  bool in_container = false;
+  fc::Strings options;
   // Null unless this step is checked.
   std::shared_ptr<fc::Relay> relay;
   // In a task only.
@@ -47,7 +47,7 @@ int hook(Work work) noexcept try {
 int slurm_spank_init(spank_t spank, int /*count*/, char** /*arguments*/) {
   return hook([&] {
     fc::register_option(spank);
-    if (spank_remote(spank) == 1) remote().in_container = fc::asks_for_container(spank);
+    if (spank_remote(spank) == 1) remote().options = fc::spank_options_in(fc::job_variables(spank));
   });
 }
 
@@ -59,7 +59,7 @@ int slurm_spank_init_post_opt(spank_t spank, int count, char** arguments) {
     }
     if (spank_context() == S_CTX_ALLOCATOR) fc::preload_in_salloc({arguments, arguments + count});
     if (spank_remote(spank) != 1) return;
-    auto step = fc::read_step(spank, {arguments, arguments + count}, remote().in_container);
+    auto step = fc::read_step(spank, {arguments, arguments + count}, remote().options);
     spank_unsetenv(spank, fc::srun_options_variable);
     if (!step) return;
     fc::keep_pmix_off_x11(*step);
@@ -93,9 +93,10 @@ int slurm_spank_task_init(spank_t spank, int /*count*/, char** /*arguments*/) {
 }
 
 // As root in slurmstepd, for each task that has ended.
-int slurm_spank_task_exit(spank_t /*spank*/, int /*count*/, char** /*arguments*/) {
-  return hook([] {
-    if (remote().relay) remote().relay->task_has_ended();
+int slurm_spank_task_exit(spank_t spank, int /*count*/, char** /*arguments*/) {
+  return hook([&] {
+    if (remote().relay)
+      remote().relay->task_has_ended(static_cast<int>(fc::job_number(spank, S_TASK_EXIT_STATUS)));
   });
 }
 

@@ -55,7 +55,7 @@ void doubt_lone_ranks(PlacedFindings& findings, const Spread<ProgramKind>& kinds
 
 void note_policy_difference(PlacedFindings& findings, const Summary& summary,
                             const Strings& names) {
-  if (summary.modes.size() < 2) return;
+  if (summary.modes.size() < 2 || !summary.heterogeneous.empty()) return;
   Strings sides;
   for (const auto& [mode, nodes] : summary.modes)
     sides.push_back(cat("Mode=", name_of(mode), " on ", brief_hosts(nodes, names)));

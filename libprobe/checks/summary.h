@@ -67,6 +67,8 @@ struct Summary {
   // Nodes with ranks that a change of variables would no longer reach.
   NodeSet too_late;
   Spread<Mode> modes;
+  // Nodes whose partition may differ from the first node's; whose program is in ExemptPrograms.
+  NodeSet heterogeneous, exempt;
   Spread<Standing> standings;
   Spread<Setup> setups;
   Spread<ProgramKind> kinds;
@@ -100,13 +102,15 @@ struct Summary {
   NodeSet paths_guessed;
   // Sorted.
   std::vector<LostPath> lost_paths;
+  // Whether the launch worked when it was rehearsed.
+  Spread<bool> rehearsed;
 
-  FC_MEMBERS(nodes, findings, unchecked, cached, shallow, unprobed, too_late, modes, standings,
-             setups, kinds, families, releases, talks_to_srun, providers, offered_providers,
-             ucx_transports, subnets, pkeys, has_rdma, active_ports, mtus, rates, adapters,
-             background, on_tcp, used_interfaces, possible_interfaces, interface_controls,
-             picks_one_address, reachable_subnets, addresses, paths_tested, paths_guessed,
-             lost_paths)
+  FC_MEMBERS(nodes, findings, unchecked, cached, shallow, unprobed, too_late, modes, heterogeneous,
+             exempt, rehearsed, standings, setups, kinds, families, releases, talks_to_srun,
+             providers, offered_providers, ucx_transports, subnets, pkeys, has_rdma, active_ports,
+             mtus, rates, adapters, background, on_tcp, used_interfaces, possible_interfaces,
+             interface_controls, picks_one_address, reachable_subnets, addresses, paths_tested,
+             paths_guessed, lost_paths)
 
   // These speak for all of `nodes`. An empty value adds nothing.
   void add(const Finding& finding) { findings[finding] |= nodes; }

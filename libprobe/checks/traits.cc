@@ -108,6 +108,13 @@ void add_libraries(Summary& summary, const LiveFacts& live, const Route& route) 
   summary.add(summary.ucx_transports, as_set(transports));
 }
 
+// The file that links MPI, which behind a script is one of its arguments.
+std::string application_of(const Program& program) {
+  return program.mpi && program.link_map && program.kind != ProgramKind::launcher
+             ? program.link_map->objects().front().path
+             : program.command.path;
+}
+
 Setup setup_of(const Facts& facts, const Route& route) {
   const Program& program = facts.program;
   Setup setup{.provider = route.provider,
@@ -118,7 +125,7 @@ Setup setup_of(const Facts& facts, const Route& route) {
   if (route.network != Route::Network::unknown && facts.spans_nodes())
     setup.on_rdma = route.is_rdma();
   if (program.kind != ProgramKind::mpi) return setup;
-  setup.application = printable(program.command.name(), 200);
+  setup.application = printable(application_of(program), 200);
   if (!facts.launch.under_mpirun && facts.launch.server != PmiServer::other) {
     setup.server = facts.launch.server;
   }
@@ -149,6 +156,8 @@ Summary summarise(NodeIndex index, const Facts& facts, const Policy& policy,
   if (route.is_tcp()) summary.on_tcp = summary.nodes;
   const auto add_program = [&](const Program& one) {
     summary.add(summary.kinds, one.kind);
+    if (policy.exempts(one.command.path) || policy.exempts(application_of(one)))
+      summary.exempt = summary.nodes;
     if (!one.mpi || one.mpi->family == MpiFamily::unknown) return;
     summary.add(summary.families, one.mpi->family);
     summary.add(summary.releases[cat(name_of(one.mpi->family))], one.mpi->release);

@@ -43,7 +43,7 @@ struct StepRecord {
   std::string partition;
   std::string nodes;
   uint32_t node_count = 0;
-  std::string mode;
+  std::string mode;  // The agent's, since the program and the other nodes can change it.
   std::optional<uint32_t> exit_status;
   std::optional<double> run_seconds;
   std::optional<uint32_t> array_job, array_task, het_job, het_offset;

@@ -34,7 +34,13 @@ class Decider {
   bool must_reach_all() const;
 
  private:
-  bool repairs() const { return search_->proven() && policy_.mode == Mode::fix; }
+  bool repairs() const {
+    return search_->proven() && policy_.mode == Mode::fix && rehearsal_of({}) != true;
+  }
+  void settle_mode(const Summary& summary);
+  PlacedFindings judged(const Summary& summary) const;
+  std::optional<bool> rehearsal_of(const Repair& repair) const;
+  void heed_rehearsals();
   std::optional<Trial> next_trial();
   void blame_no_node_for_the_job();
   Outset outset() const;
@@ -51,7 +57,9 @@ class Decider {
   TrialResult unrepaired_;
   PlacedFindings repaired_;
   // The results of the trials that test the launch once its repair is settled.
-  std::map<Trial::Kind, TrialResult> tests_;
+  std::map<std::pair<Trial::Kind, Repair>, TrialResult> tests_;
+  // Nodes of a heterogeneous step whose own partition stops nothing.
+  NodeSet lenient_;
   Verdict verdict_;
 };
 

@@ -150,6 +150,7 @@ Summary Examiner::examine(const std::optional<Repair>& trial, Deadline deadline)
   if (policy.verbose) check_binding(gathered->facts, findings, deadline);
   findings.insert(findings.end(), given_.known.begin(), given_.known.end());
   Summary summary = summarise(given_.index, gathered->facts, policy, findings);
+  if (given_.is_heterogeneous) summary.heterogeneous = summary.nodes;
   if (remark != nullptr) summary.*remark = summary.nodes;
   seen_.insert_or_assign(repair, std::move(gathered->facts));
   return summary;

@@ -71,6 +71,13 @@ Summary Rounds::perform(const Trial& trial, const Tree& tree) {
     case Trial::Kind::connect:
       return paths_.emplace(examiner_, trial.repair, mailbox_, round_)
           .run(tree.neighbours(self_), deadline_ - start_);
+    case Trial::Kind::rehearse: {
+      Summary summary{.nodes = {self_}};
+      const auto& rehearse = examiner_.given().rehearse;
+      if (const auto works = rehearse ? rehearse(trial.repair, at(collected_by)) : std::nullopt)
+        summary.add(summary.rehearsed, *works);
+      return summary;
+    }
     case Trial::Kind::examine:
       break;
   }
@@ -141,16 +148,14 @@ void Rounds::extend_to(Deadline deadline) {
 
 Order Rounds::decide(const Summary& summary) {
   root_ = self_;
-  heard_ = summary.nodes;
-  const Examination& given = examiner_.given();
-  if (is_moot_ ||
-      (given.is_slurms && (given.policy.mode == Mode::off || summary.lacks_program()))) {
-    return {};
-  }
+  heard_ |= summary.nodes;
+  if (is_moot_ || (examiner_.given().is_slurms && summary.lacks_program())) return {};
   Order order = decider_.hear(summary);
-  if (!order.trial) listeners_.announce(decider_.verdict());
+  if (!order.trial && decider_.verdict().mode != Mode::off) listeners_.announce(decider_.verdict());
   // A node that came late must not leave the trials without time.
   if (order.trial && round_ == 0) extend_to(from_now(patience_ / 2));
+  if (order.trial && order.trial->kind == Trial::Kind::rehearse)
+    extend_to(from_now(1.5 * patience_));
   order.seconds = std::max(Seconds(deadline_ - Clock::now()).count(), 0.0);
   return order;
 }

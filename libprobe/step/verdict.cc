@@ -91,6 +91,7 @@ LogEntry log_entry_of(const Verdict& verdict, const Strings& names) {
   LogEntry entry;
   StepRecord& record = entry.record;
   record.outcome = verdict.outcome;
+  if (verdict.mode) record.mode = name_of(*verdict.mode);
   record.program_checked = why_unseen(verdict.summary).empty();
   if (const Setup* setup = commonest_setup(verdict.summary);
       setup != nullptr && setup->unseen_because.empty()) {

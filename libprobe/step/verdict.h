@@ -15,6 +15,8 @@ struct Verdict {
   Repair repair;
   // What the nodes said of the launch as it will run.
   Summary summary;
+  // The mode that was applied, if the verdict came from the decider.
+  std::optional<Mode> mode;
 };
 
 // What most nodes checked, such as "Intel MPI 2021.17, --mpi=pmi2, TCP". Empty if none did.

@@ -56,12 +56,15 @@ void refuse_bad_variable() {
   _exit(1);
 }
 
+std::optional<UserOption> submitted_option() {
+  const char* text = getenv(option_variable);
+  if (given_option() || text == nullptr) return given_option();
+  const auto option = parse_option(text);
+  return option ? std::optional(*option) : std::nullopt;
+}
+
 bool checks_ranks(const Policy& policy) {
-  std::optional<UserOption> option = given_option();
-  if (const char* text = getenv(option_variable); !option && text != nullptr) {
-    if (const auto parsed = parse_option(text)) option = *parsed;
-  }
-  const Policy chosen = apply_option(policy, option, false);
+  const Policy chosen = apply_option(policy, submitted_option(), false);
   return !policy.disable && chosen.in_rank && chosen.mode != Mode::off;
 }
 
@@ -73,6 +76,33 @@ std::optional<UserOption> option_of_step(spank_t spank) {
   if (text.empty()) return std::nullopt;
   const auto option = parse_option(text);
   return option ? std::optional(*option) : std::nullopt;
+}
+
+Strings spank_options_in(const char* const* variables) {
+  constexpr size_t max_options = 256;
+  Strings options;
+  for (; *variables != nullptr && options.size() < max_options; ++variables) {
+    const std::string_view option = after(before(*variables, '='), "_SLURM_SPANK_OPTION_");
+    if (!option.empty()) options.emplace_back(option.substr(0, max_options));
+  }
+  return options;
+}
+
+bool asks_for_container(const Strings& options, const char* const* variables, const Strings& more) {
+  // Shifter has --image; pyxis has the others, and at CSCS --environment too.
+  Strings marks{
+      "--image",         "--container-name",      "--container",         "--pyxis-environment",
+      "SLURM_CONTAINER", "PYXIS_CONTAINER_IMAGE", "PYXIS_CONTAINER_NAME"};
+  marks.insert(marks.end(), more.begin(), more.end());
+  for (; *variables != nullptr; ++variables) {
+    if (has(marks, before(*variables, '=')) && !after(*variables, "=").empty()) return true;
+  }
+  return std::ranges::any_of(marks, [&](std::string mark) {
+    if (!mark.starts_with("--")) return false;
+    std::ranges::replace(mark, '-', '_');
+    return std::ranges::any_of(
+        options, [&](const std::string& one) { return one.ends_with(mark.substr(1)); });
+  });
 }
 
 }  // namespace fc

@@ -59,12 +59,22 @@ void register_option(spank_t spank);
 void refuse_bad_variable();
 // In the submitting command: whether this policy and the user's option ask for InRank.
 bool checks_ranks(const Policy& policy);
-// In slurmstepd. A bad value that got this far counts as none.
+// In the submitting command, and in slurmstepd. A bad value that got this far counts as none.
+std::optional<UserOption> submitted_option();
 std::optional<UserOption> option_of_step(spank_t spank);
 
 // Tells slurmstepd of srun's options that no SPANK item shows. It is removed before a task starts.
 constexpr const char* srun_options_variable = "SLURM_FABRIC_CHECK_SRUN";
 constexpr const char* task_prolog_word = "task-prolog";
 constexpr const char* kill_word = "kill-on-bad-exit";
+constexpr const char* container_word = "container";
+// By the policy that srun sees, the step is checked. A node that is off must then say so.
+constexpr const char* checked_word = "checked";
+
+// The SPANK options that these variables carry, as "pyxis_container_image".
+Strings spank_options_in(const char* const* variables);
+// Whether those options, or a variable, put the step in a container. `more` are the site's
+// Containers.
+bool asks_for_container(const Strings& options, const char* const* variables, const Strings& more);
 
 }  // namespace fc

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <string_view>
+#include <vector>
 
 namespace fc {
 
@@ -16,5 +17,7 @@ inline std::string_view name_of(Trouble trouble) {
 }
 
 void report(Trouble trouble, std::string_view what) noexcept;
+// Those that this process has reported since the last call, for the metrics.
+std::vector<Trouble> take_troubles();
 
 }  // namespace fc

@@ -76,7 +76,7 @@ void show_report_through_parent() {
   on_exit(finish_copying, &copied);
 }
 
-void pass_on_srun_options(spank_t spank) {
+void pass_on_srun_options(spank_t spank, const Policy& policy) {
   Strings options = split_fields(read_file("/proc/self/cmdline", 16 * mib).text, '\0');
   // The program's own arguments come last. With --multi-prog, one of them is not on the line.
   options.resize(options.size() - std::min(options.size(), job_arguments(spank).size()));
@@ -92,6 +92,16 @@ void pass_on_srun_options(spank_t spank) {
       read_slurm_settings().kills_on_bad_exit) {
     words.emplace_back(kill_word);
   }
+  // With --export=NONE, Slurm 22.05 and 23.02 keep the options of other plugins from the step.
+  Strings spank_options = spank_options_in(environ);
+  for (const std::string& option : options) {
+    if (!option.starts_with("--")) continue;
+    spank_options.push_back(cat('_', join(split(before(option, '='), "-"), "_")));
+  }
+  if (asks_for_container(spank_options, environ, policy.containers))
+    words.emplace_back(container_word);
+  if (apply_option(policy, submitted_option(), false).mode != Mode::off)
+    words.emplace_back(checked_word);
   if (!words.empty()) setenv(srun_options_variable, join(words, ",").c_str(), 1);
 }
 
@@ -112,7 +122,7 @@ void prepare_srun(spank_t spank, const Strings& plugin_arguments) {
   const Policy policy = site.resolve(partition == nullptr ? "" : partition, "");
   if (policy.disable) return;
   if (checks_ranks(policy)) keep_stop_status(spank);
-  pass_on_srun_options(spank);
+  pass_on_srun_options(spank, policy);
   look_after_mpirun(spank);
 }
 

@@ -85,7 +85,7 @@ bool has_room_without(const job_info_t& job, const Strings& excluded) {
   return false;
 }
 
-void requeue(const Step& step, const job_info_t& job, const HardwareSurvey& survey) {
+void requeue(const Step& step, const job_info_t& job, const Strings& faulty) {
   // The components of a heterogeneous job can only be requeued together.
   if (job.batch_flag == 0 || job.requeue == 0 || job.het_job_id != 0 ||
       job.restart_cnt >= step.site_policy.max_requeues) {
@@ -93,7 +93,7 @@ void requeue(const Step& step, const job_info_t& job, const HardwareSurvey& surv
   }
   const Strings required = hosts_of(job.req_nodes);
   Strings excluded = hosts_of(job.exc_nodes);
-  for (const auto& [node, reason] : survey.faulty) {
+  for (const std::string& node : faulty) {
     if (has(required, node)) return;
     add_once(excluded, node);
   }
@@ -104,28 +104,47 @@ void requeue(const Step& step, const job_info_t& job, const HardwareSurvey& surv
   }
 }
 
-void record_stop(const Step& step, const std::vector<FindingId>& errors,
-                 const HardwareSurvey& survey) {
+// Calls `use` with the job's own record, and those of all components of a heterogeneous job.
+void with_job(const Step& step,
+              const std::function<void(const job_info_t&, std::span<const job_info_t>)>& use) {
   job_info_msg_t* reply = nullptr;
-  if (!succeeds((slurm_load_job)(&reply, job_handle(step.job), SHOW_ALL),
+  if (!succeeds((slurm_load_job)(&reply, job_handle(step.leading_job), SHOW_ALL),
                 cat("look up job ", step.job)))
     return;
   const Loaded<job_info_msg_t> loaded(reply, slurm_free_job_info_msg);
-  // An array's or a heterogeneous job's id brings all of its records.
+  // An array's id also brings all of its records.
   const std::span jobs(reply->job_array, reply->record_count);
   const auto job = std::ranges::find(jobs, step.job, id_of);
-  if (job == jobs.end()) return;
-  add_comment(step, *job, errors);
+  if (job != jobs.end()) use(*job, job->het_job_id != 0 ? jobs : std::span(job, 1));
+}
 
-  const bool blames_hardware = std::ranges::any_of(
-      errors, [](FindingId id) { return id.entry().subject == Subject::hardware; });
-  // The partition chose the policy, and until now we had only srun's word for it.
-  if (!blames_hardware || survey.faulty.empty() || text_of(job->partition) != step.partition)
-    return;
-  if (step.site_policy.drain && !survey.is_widespread()) {
-    for (const auto& [node, reason] : survey.faulty) drain(node, reason);
-  }
-  if (step.site_policy.requeue) requeue(step, *job, survey);
+void record_stop(const Step& step, const std::vector<FindingId>& errors,
+                 const HardwareSurvey& survey) {
+  with_job(step, [&](const job_info_t& job, std::span<const job_info_t> components) {
+    add_comment(step, job, errors);
+    if (std::ranges::none_of(errors,
+                             [](FindingId id) { return id.entry().subject == Subject::hardware; }))
+      return;
+    Strings avoided;
+    for (const job_info_t& component : components) {
+      const Strings nodes = hosts_of(component.nodes);
+      for (const auto& [node, fault] : survey.faulty) {
+        // The partition chose the node's policy, and until now there was only srun's word for it.
+        if (!has(nodes, node) || text_of(component.partition) != fault.partition) continue;
+        if (fault.drain && !survey.is_widespread_in(fault.partition)) drain(node, fault.reason);
+        if (fault.requeue) avoided.push_back(node);
+      }
+    }
+    if (!avoided.empty()) requeue(step, job, avoided);
+  });
+}
+
+std::optional<double> node_hours(const Step& step) {
+  std::optional<double> hours;
+  with_job(step, [&](const job_info_t& job, std::span<const job_info_t> /*components*/) {
+    if (job.time_limit < NO_VAL) hours = job.num_nodes * (job.time_limit / 60.0);
+  });
+  return hours;
 }
 
 void kill_step(const Step& step) {
@@ -175,6 +194,6 @@ Strings running_on(const Step& step, std::string hosts) {
 
 }  // namespace
 
-SlurmCalls slurm_calls() { return {forward_data, running_on, record_stop, kill_step}; }
+SlurmCalls slurm_calls() { return {forward_data, running_on, record_stop, kill_step, node_hours}; }
 
 }  // namespace fc

@@ -10,23 +10,30 @@ namespace fc {
 // What root itself has read of the ports. Only this can drain a node or requeue a job. It travels
 // beside the agents' messages, and is merged by the relays alone.
 struct HardwareSurvey {
-  // The user could tell each node another one, and so choose its policy.
-  std::string partition;
-  NodeSet healthy;
-  // Reasons by node name: an index would depend on the user's node list.
-  std::map<std::string, std::string> faulty;
+  // By the policy of the partition that the node was told of. The user could have lied about that.
+  struct Fault {
+    std::string partition;
+    std::string reason;
+    bool drain = false;
+    bool requeue = false;
+    FC_MEMBERS(partition, reason, drain, requeue)
+  };
+  // By partition.
+  std::map<std::string, NodeSet> healthy;
+  // By node name: an index would depend on the user's node list.
+  std::map<std::string, Fault> faulty;
   bool has_more_faulty = false;
-  FC_MEMBERS(partition, healthy, faulty, has_more_faulty)
+  FC_MEMBERS(healthy, faulty, has_more_faulty)
 
   void merge(const HardwareSurvey& other);
   // Then the fault is a switch's or the subnet manager's.
-  bool is_widespread() const { return has_more_faulty || faulty.size() > healthy.size(); }
+  bool is_widespread_in(const std::string& partition) const;
 };
 
 // This node alone. It reads nothing unless the site's own policy would act on a fault.
 HardwareSurvey survey_hardware(const Step& step);
 
-// slurmctld is called only for a step that is stopped.
+// slurmctld is called only for a step that is stopped or repaired.
 struct SlurmCalls {
   // Returns Slurm's status. `hosts` is left with those that were not reached.
   std::function<int(std::string& hosts, const std::string& address, std::string_view bytes)>
@@ -37,6 +44,8 @@ struct SlurmCalls {
   std::function<void(const Step&, const std::vector<FindingId>&, const HardwareSurvey&)>
       record_stop;
   std::function<void(const Step&)> kill_step;
+  // The job's nodes times its time limit. Nothing if it has no limit.
+  std::function<std::optional<double>(const Step&)> node_hours;
 };
 
 SlurmCalls slurm_calls();

@@ -15,8 +15,6 @@ namespace {
 
 using namespace std::string_view_literals;
 
-// It is part of the socket's name. Messages can grow without a new one.
-constexpr uint32_t protocol_version = 2;
 // The order "go, unchanged" as version 1 spells it. Its nodes would otherwise wait out their
 // Timeout.
 constexpr std::string_view go_in_version_1 = "\1\0\0\0\0\11\1\0\0\5\2\0\0\0\0"sv;
@@ -88,13 +86,11 @@ Forwarder::Forwarder(const Step& step, const SlurmCalls& slurm, std::optional<ui
     : step_(step),
       slurm_(slurm),
       key_(key),
-      listener_(with_names(address(protocol_version), step.node, step.node), geteuid()) {}
+      listener_(with_names(address(step, key), step.node, step.node), geteuid()) {}
 
-std::string Forwarder::address() const { return address(protocol_version); }
-
-std::string Forwarder::address(uint32_t version) const {
-  return cat(step_.slurm.spool, "/fabric-check.", version, '.', step_.uid, '.', step_.leading_job,
-             '.', key_ ? cat('k', *key_) : cat(step_.id));
+std::string Forwarder::address(const Step& step, std::optional<uint64_t> key, uint32_t version) {
+  return cat(step.slurm.spool, "/fabric-check.", version, '.', step.uid, '.', step.leading_job, '.',
+             key ? cat('k', *key) : cat(step.id));
 }
 
 std::optional<std::string> Forwarder::receive() const {
@@ -111,12 +107,13 @@ void Forwarder::send(NodeSet to, const Strings& names, std::string_view bytes,
   for (Seconds pause = first_pause;; pause *= 3) {
     const Deadline sent = Clock::now();
     std::string hosts = to.fold(names);
-    const int status = to.empty() ? 0 : slurm_.forward(hosts, address(protocol_version), bytes);
+    const int status = to.empty() ? 0 : slurm_.forward(hosts, address(step_, key_), bytes);
     NodeSet missed = status == 0 ? NodeSet{} : those_named(names_in(hosts), to, names);
     if (status != 0 && missed.empty()) missed = to;
     // A node listens before it starts any process, so one that refuses after that never will.
     const NodeSet absent = missed & running;
-    if (!absent.empty()) slurm_.forward(hosts = absent.fold(names), address(1), go_in_version_1);
+    if (!absent.empty())
+      slurm_.forward(hosts = absent.fold(names), address(step_, key_, 1), go_in_version_1);
     missed = missed - absent;
     // Only a slurmd that has answered is asked, since Slurm tells the user of one that is down.
     const bool asks = !key_ && status == ENOENT && !missed.empty() && passed(doubt_from);

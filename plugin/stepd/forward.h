@@ -33,7 +33,7 @@ class Forwarder {
   Forwarder(const Step& step, const SlurmCalls& slurm, std::optional<uint64_t> key);
 
   const Listener& listener() const { return listener_; }
-  std::string address() const;
+  std::string address() const { return address(step_, key_); }
   // Waits for bytes from a Slurm daemon. Nothing once the listener is closed.
   std::optional<std::string> receive() const;
   // The one retry loop. After each try it calls `go_on` with the result and the pause to make,
@@ -41,9 +41,10 @@ class Forwarder {
   void send(NodeSet to, const Strings& names, std::string_view bytes,
             const std::function<bool(Delivery, Seconds)>& go_on) const;
 
- private:
-  std::string address(uint32_t version) const;
+  // Version 1 is the first release's. Messages can grow without a new one.
+  static std::string address(const Step& step, std::optional<uint64_t> key, uint32_t version = 2);
 
+ private:
   const Step& step_;
   const SlurmCalls& slurm_;
   std::optional<uint64_t> key_;

@@ -13,8 +13,9 @@ constexpr size_t max_reason = 120;
 }  // namespace
 
 void HardwareSurvey::merge(const HardwareSurvey& other) {
-  if (other.partition != partition) return;
-  healthy |= other.healthy;
+  for (const auto& [partition, nodes] : other.healthy) {
+    if (healthy.size() < max_faulty || healthy.contains(partition)) healthy[partition] |= nodes;
+  }
   has_more_faulty = has_more_faulty || other.has_more_faulty;
   for (const auto& entry : other.faulty) {
     if (faulty.size() < max_faulty) faulty.insert(entry);
@@ -22,9 +23,16 @@ void HardwareSurvey::merge(const HardwareSurvey& other) {
   }
 }
 
+bool HardwareSurvey::is_widespread_in(const std::string& partition) const {
+  const auto there =
+      std::ranges::count(faulty, partition, [](const auto& one) { return one.second.partition; });
+  return has_more_faulty || !healthy.contains(partition) ||
+         static_cast<size_t>(there) > healthy.at(partition).size();
+}
+
 HardwareSurvey survey_hardware(const Step& step) {
   const Policy& policy = step.site_policy;
-  HardwareSurvey survey{step.partition};
+  HardwareSurvey survey;
   if (!(policy.drain || policy.requeue) || policy.mode < Mode::enforce) {
     return survey;
   }
@@ -34,12 +42,14 @@ HardwareSurvey survey_hardware(const Step& step) {
   grade_all(*findings, policy);
   for (const Finding& finding : *findings) {
     if (finding.level != Level::error || finding.id.entry().subject != Subject::hardware) continue;
-    survey.faulty[step.node] =
-        printable(cat(finding.id.name(), ": ", finding.headline), max_reason);
+    survey.faulty[step.node] = {
+        step.partition, printable(cat(finding.id.name(), ": ", finding.headline), max_reason),
+        policy.drain, policy.requeue};
     return survey;
   }
   const Strings names = names_in(step.node_list);
-  survey.healthy = {static_cast<NodeIndex>(std::ranges::find(names, step.node) - names.begin())};
+  survey.healthy[step.partition] = {
+      static_cast<NodeIndex>(std::ranges::find(names, step.node) - names.begin())};
   return survey;
 }
 

@@ -15,6 +15,7 @@
 #include "base/file.h"
 #include "base/host_range.h"
 #include "base/json.h"
+#include "plugin/stepd/metrics.h"
 
 namespace fc {
 namespace {
@@ -65,29 +66,44 @@ void send_to_syslog(int priority, const std::string& line) {
   }
 }
 
+void log_step(const Step& step, StepRecord record) {
+  record.user = clean(user_name(step.uid));
+  using Ordered = nlohmann::ordered_json;
+  const std::string line = json_text<Ordered>(json_of<Ordered>(record, Unknowns::left_out));
+  if (step.policy.syslog)
+    send_to_syslog(record.outcome == Outcome::ok ? LOG_INFO : LOG_WARNING, line);
+  if (!step.policy.log_file.empty())
+    append_line(with_names(step.policy.log_file, step.node, step.node), line);
+}
+
 }  // namespace
 
 StepRecord record_of(const Step& step, const Strings& names, const LogEntry& entry) {
   const StepRecord& told = entry.record;
   const NodeSet all = NodeSet::first_n(names.size());
   const NodeSet nodes = entry.members.empty() ? all : entry.members & all;
-  StepRecord record{.time = time_now(),
-                    .job = step.job,
-                    .step = cat(after(step.name, ".")),
-                    .uid = step.uid,
-                    .partition = clean(step.partition),
-                    .nodes = printable(nodes.fold(names), StepRecord::max_host_text),
-                    .node_count = static_cast<uint32_t>(nodes.size()),
-                    .mode = cat(name_of(step.policy.mode)),
-                    .outcome = told.outcome,
-                    .program = clean(told.program),
-                    .seconds = clean(told.seconds),
-                    .program_checked = told.program_checked,
-                    .application = clean(told.application),
-                    .mpi = clean(told.mpi),
-                    .transport = clean(told.transport),
-                    .world_size = told.world_size,
-                    .init_seconds = clean(told.init_seconds)};
+  StepRecord record{
+      .time = time_now(),
+      .job = step.job,
+      .step = cat(after(step.name, ".")),
+      .uid = step.uid,
+      .partition = clean(step.partition),
+      .nodes = printable(nodes.fold(names), StepRecord::max_host_text),
+      .node_count = static_cast<uint32_t>(nodes.size()),
+      .mode = cat(name_of(by_name<Mode>(mode_names, told.mode).value_or(step.policy.mode))),
+      .array_job = step.array_job,
+      .array_task = step.array_task,
+      .het_job = step.het_job,
+      .het_offset = step.het_offset,
+      .outcome = told.outcome,
+      .program = clean(told.program),
+      .seconds = clean(told.seconds),
+      .program_checked = told.program_checked,
+      .application = clean(told.application),
+      .mpi = clean(told.mpi),
+      .transport = clean(told.transport),
+      .world_size = told.world_size,
+      .init_seconds = clean(told.init_seconds)};
   for (size_t i = 0;
        i < std::min({told.findings.size(), entry.blamed.size(), StepRecord::max_items}); ++i) {
     RecordedFinding finding = told.findings[i];
@@ -101,15 +117,15 @@ StepRecord record_of(const Step& step, const Strings& names, const LogEntry& ent
   return record;
 }
 
-void write_log(const Step& step, StepRecord record) {
-  const auto write = [step, record = std::move(record)]() mutable {
-    record.user = clean(user_name(step.uid));
-    using Ordered = nlohmann::ordered_json;
-    const std::string line = json_text<Ordered>(json_of<Ordered>(record, Unknowns::left_out));
-    if (step.policy.syslog)
-      send_to_syslog(record.outcome == Outcome::ok ? LOG_INFO : LOG_WARNING, line);
-    if (!step.policy.log_file.empty())
-      append_line(with_names(step.policy.log_file, step.node, step.node), line);
+void write_log(const Step& step, const std::optional<StepRecord>& record) {
+  if (!record && step.policy.metrics_file.empty()) return;
+  const auto write = [step, record] {
+    if (record) log_step(step, *record);
+    const std::string metrics = with_names(step.policy.metrics_file, step.node, step.node);
+    auto failure = record ? count_step(metrics, *record) : std::nullopt;
+    for (const Trouble trouble : take_troubles())
+      failure = failure ? failure : count_failure(metrics, trouble);
+    if (failure) report(Trouble::log, failure->message);
   };
   if (!finishes_before(from_now(time_to_log), write))
     report(Trouble::log, cat("step ", step.name, " could not be logged in time"));

@@ -9,8 +9,9 @@ namespace fc {
 // the step, where and when.
 StepRecord record_of(const Step& step, const Strings& names, const LogEntry& entry);
 
-// A log that is full, stuck or absent holds the step up for a moment at most.
-void write_log(const Step& step, StepRecord record);
+// Also counts the step, and this node's troubles, in MetricsFile. A log that is full, stuck or
+// absent holds the step up for a moment at most.
+void write_log(const Step& step, const std::optional<StepRecord>& record);
 
 // The user's number, if it has no name.
 std::string user_name(uid_t uid);

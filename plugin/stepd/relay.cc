@@ -83,7 +83,8 @@ void Relay::finish() {
   }
   changed_.notify_all();
   changed_.wait_for(lock, time_to_finish, [&] { return threads_ == 0; });
-  if (record_) write_log(step_, *record_);
+  ending_.finish(record_);
+  write_log(step_, record_);
 }
 
 bool Relay::in_background(std::function<void()> work) {
@@ -149,6 +150,7 @@ bool Relay::obey(const SharedLine& line, const Frame& request) {
         const HardwareSurvey own = survey_hardware(step_);
         const std::lock_guard lock(state_);
         survey_ = own;
+        ending_.expect();
       }
       if (line->forwarder && line->names.empty()) begin_exchange(line, step_.node_list);
       return true;

@@ -5,6 +5,7 @@
 #include <condition_variable>
 #include <mutex>
 
+#include "plugin/stepd/ending.h"
 #include "plugin/stepd/ranks.h"
 #include "protocol/board.h"
 
@@ -20,7 +21,8 @@ class Relay : public std::enable_shared_from_this<Relay> {
   // Lets work in progress finish, for a bounded time, and writes the log.
   void finish();
 
-  void task_has_ended() {
+  void task_has_ended(int wait_status) {
+    ending_.note_exit(wait_status);
     if (ranks_) ranks_->task_has_ended();
   }
 
@@ -65,6 +67,7 @@ class Relay : public std::enable_shared_from_this<Relay> {
   Step step_;
   const SlurmCalls slurm_;
   const Board board_;
+  Ending ending_{step_, slurm_};
   // For agents that start later in the step.
   Listener listener_;
   AgentFiles agent_files_;

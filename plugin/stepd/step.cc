@@ -27,13 +27,16 @@ bool is_exempt(const Policy& policy, uid_t uid) {
   return !users.empty() && (has(users, cat(uid)) || has(users, user_name(uid)));
 }
 
-void read_policy(Step& step, const Strings& arguments, const std::optional<UserOption>& option) {
+// True if some partition is checked, whatever this node does.
+bool read_policy(Step& step, const Strings& arguments, const std::optional<UserOption>& option) {
   SitePolicy site;
   site.add_arguments(arguments);
   const SitePolicy of_arguments = site;
   site.add_file(step.slurm.slurm_user);
   Policy policy = site.resolve(step.partition, step.node);
-  if (policy.disable) return;
+  // An off node may still have to answer, so it must know whether the other nodes skip the step.
+  step.policy.asked_by_name = option && option->mode.value_or(Mode::fix) >= Mode::warn;
+  if (policy.disable) return false;
   if (!site.errors().empty()) {
     Finding& finding = raise(step.known, "check.bad-policy");
     for (const std::string& error : site.errors()) finding.note(error);
@@ -57,6 +60,29 @@ void read_policy(Step& step, const Strings& arguments, const std::optional<UserO
   if (!opted_out && (has_none || !site.errors().empty())) {
     step.checks_nothing = true;
     step.policy.mode = Mode::warn;
+  }
+  return !opted_out && site.checks_some_partition();
+}
+
+// srun gives every component of a heterogeneous step the last one's partition. Each one's own is in
+// a variable with its number, which Slurm spells in two ways.
+void read_membership(Step& step, spank_t spank) {
+  constexpr uint32_t max_components = 128;
+  step.partition = short_variable(spank, "SLURM_JOB_PARTITION");
+  for (uint32_t i = 0; i < std::min(number_variable(spank, "SLURM_HET_SIZE", 0), max_components);
+       ++i) {
+    for (const char* group : {"_HET_GROUP_", "_PACK_GROUP_"}) {
+      const std::string partition = short_variable(spank, cat("SLURM_JOB_PARTITION", group, i));
+      if (number_variable(spank, cat("SLURM_JOB_ID", group, i), 0) != step.job || partition.empty())
+        continue;
+      step.partition = partition;
+      step.het_job = number_variable(spank, cat("SLURM_JOB_ID", group, 0), step.job);
+      step.het_offset = i;
+    }
+  }
+  if (const auto named = to_number<uint32_t>(short_variable(spank, "SLURM_ARRAY_TASK_ID"))) {
+    step.array_job = number_variable(spank, "SLURM_ARRAY_JOB_ID", step.job);
+    step.array_task = named;
   }
 }
 
@@ -92,20 +118,8 @@ void read_places(Step& step) {
 
 }  // namespace
 
-bool asks_for_container(spank_t spank) {
-  for (const char* const* entry = job_variables(spank); *entry != nullptr; ++entry) {
-    const std::string_view name = before(*entry, '=');
-    const auto ends_with = [&](std::string_view end) { return name.ends_with(end); };
-    // pyxis has --container-image and --container-name; Shifter has --image.
-    if (name.starts_with("_SLURM_SPANK_OPTION_") &&
-        (ends_with("_image") || ends_with("_container_name") || ends_with("_container"))) {
-      return true;
-    }
-  }
-  return !job_variable(spank, "SLURM_CONTAINER").empty();
-}
-
-std::optional<Step> read_step(spank_t spank, const Strings& plugin_arguments, bool in_container) {
+std::optional<Step> read_step(spank_t spank, const Strings& plugin_arguments,
+                              const Strings& options) {
   Step step;
   step.id = job_number(spank, S_JOB_STEPID);
   // slurmstepd's own variable: the job's copy may be left over from an enclosing job.
@@ -114,25 +128,31 @@ std::optional<Step> read_step(spank_t spank, const Strings& plugin_arguments, bo
   step.node = node;
   step.uid = job_number(spank, S_JOB_UID);
   step.job = job_number(spank, S_JOB_ID);
-  step.partition = short_variable(spank, "SLURM_JOB_PARTITION");
+  read_membership(step, spank);
   step.is_batch = step.id == SLURM_BATCH_SCRIPT || step.id == SLURM_INTERACTIVE_STEP;
   step.name = cat(step.job, '.',
                   !step.is_batch                  ? cat(step.id)
                   : step.id == SLURM_BATCH_SCRIPT ? "batch"
                                                   : "interactive");
   step.slurm = read_slurm_settings();
-  read_policy(step, plugin_arguments, option_of_step(spank));
+  const bool site_checks = read_policy(step, plugin_arguments, option_of_step(spank));
   // All that can be done for a batch script is to raise its memlock limit, and to serve its ranks.
-  if (step.is_batch && !step.policy.in_rank ? step.policy.mode != Mode::fix
-                                            : step.policy.mode == Mode::off) {
-    return std::nullopt;
-  }
+  if (step.is_batch && !step.policy.in_rank && step.policy.mode != Mode::fix) return std::nullopt;
   read_layout(step, spank);
-  read_places(step);
   const Strings srun_options = split(short_variable(spank, srun_options_variable), ",");
+  if (step.policy.mode == Mode::off) {
+    const bool is_awaited =
+        has(srun_options, checked_word) || (step.is_heterogeneous && site_checks);
+    if (step.nodes == 1 || !is_awaited) return std::nullopt;
+    step.checks_nothing = true;
+    step.known.clear();
+    step.policy.in_rank = false;
+  }
+  read_places(step);
   step.restarts = number_variable(spank, "SLURM_RESTART_COUNT", 0);
   step.mpi_type = short_variable(spank, "SLURM_MPI_TYPE");
-  step.in_container = in_container;
+  step.in_container = has(srun_options, container_word) ||
+                      asks_for_container(options, job_variables(spank), step.policy.containers);
   step.has_task_prolog = has(srun_options, task_prolog_word) ||
                          (step.slurm.has_task_prolog && !step.policy.trust_task_prolog);
   step.kills_on_bad_exit = has(srun_options, kill_word);

@@ -18,13 +18,14 @@ struct Step : Assignment {
   std::string spool;
   // Without the user's option.
   Policy site_policy;
+  // For the log.
+  std::optional<uint32_t> array_job, array_task, het_job, het_offset;
 };
 
-// Container plugins' options show in the job's variables only until the init hook has run.
-bool asks_for_container(spank_t spank);
-
-// Nothing if the step is not to be checked.
-std::optional<Step> read_step(spank_t spank, const Strings& plugin_arguments, bool in_container);
+// Nothing if the node has no part in the step's check. `options` are those of other plugins, which
+// show in the job's variables only until the init hook has run.
+std::optional<Step> read_step(spank_t spank, const Strings& plugin_arguments,
+                              const Strings& options);
 
 // The PMIx server's hwloc looks for X displays over TCP. Behind the very firewall that
 // Depth=connect is to find, slurmstepd would hang there, before any task exists.

@@ -63,10 +63,9 @@ bool expand_multi_prog(std::vector<Strings>& all, const Environment& environment
 // Nothing unless all nodes run one program, since only then can they tell alike whether to skip.
 // It has no deadline. That would take a thread, which a later plugin's setns could trip over, and a
 // read that blocks here would block the program's own start.
-std::optional<ProgramKind> common_kind(std::vector<Strings>& commands,
+std::optional<ProgramKind> common_kind(const std::vector<Strings>& commands,
                                        const Environment& environment, const Assignment& step) {
-  if (step.is_batch || step.in_container || commands.empty() ||
-      expand_multi_prog(commands, environment) || step.is_heterogeneous) {
+  if (step.is_batch || step.in_container || commands.empty() || step.is_heterogeneous) {
     return std::nullopt;
   }
   return kind_at_a_glance(commands.front(), environment, step.policy);
@@ -100,7 +99,9 @@ Conclusion check_node(spank_t spank, const Assignment& step, const Board& board,
   Briefing briefing{.memlock = final_memlock(own_limit, environment, step.propagates_memlock)};
   briefing.memlock.ceiling = current_memlock().hard;
   if (!arguments.empty()) briefing.commands.emplace_back(arguments.begin(), arguments.end());
-  const std::optional<ProgramKind> kind = common_kind(briefing.commands, environment, step);
+  briefing.is_multi_prog = expand_multi_prog(briefing.commands, environment);
+  const std::optional<ProgramKind> kind =
+      briefing.is_multi_prog ? std::nullopt : common_kind(briefing.commands, environment, step);
   if (step.is_batch &&
       (step.policy.mode != Mode::fix || briefing.memlock.soft >= briefing.memlock.ceiling))
     return {};

@@ -36,8 +36,15 @@ def test_a_broken_helper_lets_the_step_run(cluster: Cluster, fault: str) -> None
 
 
 def test_a_missing_helper_lets_the_step_run(cluster: Cluster) -> None:
-    hide(cluster, "n2", paths.helper().parent)
+    cluster.alter("n2", f"mount --bind /dev/null {paths.helper()}")
     cluster.run(f"srun -N2 {MPICH}").ran().reported_only(NOT_CHECKED, on="n2")
+
+
+def test_a_missing_agent_lets_the_step_run(cluster: Cluster) -> None:
+    hide(cluster, "n2", paths.helper().parent)
+    cluster.run(f"srun -N2 {MPICH}").ran().reported_only("warning[peers.not-compared]", on="n2")
+    cluster.run(f"srun -w n2 {MPICH}").ran(1).reported_only(NOT_CHECKED, "could not be started")
+    assert "fabric-check: failure[agent]" in (cluster.folder / "log/n2.log").read_text()
 
 
 def test_a_broken_helper_does_not_hide_what_files_show(cluster: Cluster) -> None:

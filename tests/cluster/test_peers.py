@@ -40,7 +40,7 @@ def test_a_node_off_the_network_that_libfabric_picks_is_named(cluster: Cluster) 
     add_interfaces(cluster, "n1 n3", 1)
     command = f"intel 17; FI_TCP_IFACE=net1 srun -N3 {INTEL}"
     cluster.policy("Mode=enforce")
-    cluster.run(command).stopped("peers.network", "10.98.1.0/24", on="n2")
+    cluster.run(command).stopped("peers.network", "10.98.1.1", on="n2")
     cluster.policy("Mode=fix")
     cluster.run(command).ran(3).reported("fixed[peers.network]", "FI_TCP_IFACE=eth0")
 

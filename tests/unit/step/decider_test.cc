@@ -121,5 +121,59 @@ TEST_F(Deciding, PathsAreNotTestedForAStepThatCannotRun) {
   EXPECT_EQ(orders.size(), 1);
 }
 
+TEST_F(Deciding, AnExemptProgramIsOnlyLogged) {
+  set("I_MPI_FABRICS", "shm");
+  nodes[2].program.command.path = "/opt/foam/blockMesh";
+  const Verdict verdict = decide("Mode=fix ExemptPrograms=block*");
+  EXPECT_EQ(verdict.outcome, Outcome::would_fix);
+  EXPECT_EQ(verdict.mode, Mode::log);
+}
+
+TEST_F(Deciding, EachComponentOfAHeterogeneousStepHasItsOwnMode) {
+  use_infiniband();
+  after_round = [](Summary& summary) {
+    summary.heterogeneous = summary.nodes;
+    summary.modes = {{Mode::log, {0, 1}}, {Mode::fix, {2, 3}}};
+  };
+  port_of(1).state = PortState::down;
+  EXPECT_EQ(outcome("Mode=log Fabric=infiniband"), "warned warning[port.down] n2");
+  std::swap(port_of(1), port_of(3));
+  EXPECT_EQ(outcome("Mode=log Fabric=infiniband"), "stopped error[port.down] n4");
+}
+
+TEST_F(Deciding, AHealthyLaunchIsNeverRehearsed) {
+  set("I_MPI_FABRICS", "dapl");
+  decide("Mode=fix Rehearse=yes");
+  EXPECT_EQ(orders.size(), 1);
+}
+
+TEST_F(Deciding, ARehearsalThatWorksCancelsAPredictionButNotAPromise) {
+  set("I_MPI_FABRICS", "shm");
+  rehearsal = [](const Repair&) { return true; };
+  const Verdict verdict = decide("Mode=enforce Rehearse=yes");
+  EXPECT_EQ(summed_up(verdict), "warned warning[mpi.shm-only] n[1-4]");
+  EXPECT_EQ(verdict.findings.at(0).finding.basis, Basis::rehearsed);
+  EXPECT_EQ(decide("Mode=enforce Rehearse=yes Fabric=rdma").outcome, Outcome::stopped);
+}
+
+TEST_F(Deciding, ARehearsalThatFailsOrGivesNoResultLeavesTheVerdictAlone) {
+  set("I_MPI_FABRICS", "shm");
+  for (const std::optional<bool> works : {std::optional<bool>(), std::optional(false)}) {
+    rehearsal = [&](const Repair&) { return works; };
+    EXPECT_EQ(decide("Mode=enforce Rehearse=yes").outcome, Outcome::stopped);
+    EXPECT_EQ(decide("Mode=fix Rehearse=yes").outcome, Outcome::fixed);
+  }
+}
+
+TEST_F(Deciding, ARepairIsProvenByARehearsalOrDroppedIfOnlyTheUnchangedLaunchWorks) {
+  set("I_MPI_FABRICS", "shm");
+  rehearsal = [](const Repair& repair) { return !repair.empty(); };
+  EXPECT_EQ(decide("Mode=fix Rehearse=yes").findings.at(0).finding.basis, Basis::rehearsed);
+  EXPECT_EQ(orders.size(), 3);
+  rehearsal = [](const Repair& repair) { return repair.empty(); };
+  EXPECT_EQ(outcome("Mode=fix Rehearse=yes"), "warned warning[mpi.shm-only] n[1-4]");
+  EXPECT_TRUE(orders.back().repair.empty());
+}
+
 }  // namespace
 }  // namespace fc

@@ -62,6 +62,10 @@ class ManyNodes : public testing::Test {
         all.merge(one);
       }
       if (trial->kind == Trial::Kind::connect) all.lost_paths = lost_paths;
+      if (trial->kind == Trial::Kind::rehearse) {
+        all.nodes = {0};
+        if (const auto works = rehearsal(trial->repair)) all.add(all.rehearsed, *works);
+      }
       if (after_round) after_round(all);
       order = decider.hear(all);
       orders.push_back(order);
@@ -86,6 +90,7 @@ class ManyNodes : public testing::Test {
   // Stands for the helper: sets the live facts that follow from the variables.
   std::function<void(NodeIndex, Facts&)> probe;
   std::function<void(Summary&)> after_round;
+  std::function<std::optional<bool>(const Repair&)> rehearsal;
   NodeSet silent;
   std::vector<LostPath> lost_paths;
   bool has_task_prolog = false;

@@ -25,7 +25,7 @@ inline SlurmCalls obliging_slurm() {
   return {[](std::string&, const std::string&, std::string_view) { return 0; },
           [](const Step&, const std::string&) { return Strings{}; },
           [](const Step&, const std::vector<FindingId>&, const HardwareSurvey&) {},
-          [](const Step&) {}};
+          [](const Step&) {}, [](const Step&) { return 2.0; }};
 }
 
 }  // namespace fc
