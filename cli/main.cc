@@ -91,7 +91,7 @@ int parse_and_run(CLI::App& app, Words words, Arguments& arguments) {
   }
   for (const CLI::App* level : {&app, &chosen}) {
     for (const CLI::Option* option : level->parse_order()) {
-      arguments.options[option->get_name()] = option->results().back();
+      if (option->nonpositional()) arguments.options[option->get_name()] = option->results().back();
     }
   }
   return command.run(arguments);

@@ -8,6 +8,7 @@
 #include "base/layout.h"
 #include "fabricprobe/site.h"
 #include "input/input.h"
+#include "site/advice.h"
 #include "site/install.h"
 
 namespace fc {
@@ -87,6 +88,9 @@ void add_policy(ConfigReport& report, const SitePolicy& site, const PolicyChoice
   if (!site.errors().empty()) return;
   report.settings = settings_of(site.resolve(choice.partition, node_name(choice)));
   add_partitions(report, site, choice, slurm);
+  for (std::string& advice : advise(site, slurm, choice.partition, node_name(choice))) {
+    report.notices.push_back(std::move(advice));
+  }
 }
 
 std::string find_plugin(const PluginLine& line, const SlurmFiles& slurm) {
@@ -120,6 +124,11 @@ void add_plugin(ConfigReport& report, const SlurmFiles& slurm,
   report.slurm_release = slurm.installed_release();
   if (line) {
     check_plugin_line(report, *line);
+  } else if (!exists(slurm.path())) {
+    report.notices.push_back(cat(
+        input_name(slurm.path()),
+        " does not exist, so whether the plugin is enabled is unknown; on a configless site run "
+        "this on a compute node, as in `srun -N1 fabric-check config`, or set SLURM_CONF"));
   } else {
     report.notices.push_back(cat("the plugin is not enabled: ", input_name(slurm.plugstack_path()),
                                  " has no line for fabric_check.so"));
@@ -138,7 +147,7 @@ void add_plugin(ConfigReport& report, const SlurmFiles& slurm,
   }
 }
 
-std::string render(const ConfigReport& report, const PolicyChoice& choice) {
+std::string render(const ConfigReport& report, const PolicyChoice& choice, bool has_slurm_conf) {
   std::string text =
       cat("Policy: ", report.sources.empty() ? "none" : join(report.sources, ", then "), '\n');
   if (!report.plugin_release.empty()) {
@@ -161,7 +170,12 @@ std::string render(const ConfigReport& report, const PolicyChoice& choice) {
     text += cat("fabric-check: note: ", notice, '\n');
   }
   for (const std::string& error : report.errors) text += cat("fabric-check: error: ", error, '\n');
-  return report.has_error() ? text : text + "fabric-check: ok: the configuration is valid\n";
+  if (report.has_error()) return text;
+  if (has_slurm_conf) return text + "fabric-check: ok: the configuration is valid\n";
+  return text +
+         (report.sources.empty()
+              ? "fabric-check: nothing was checked: there is no policy and no slurm.conf here\n"
+              : "fabric-check: ok: the policy is valid; the site was not checked\n");
 }
 
 }  // namespace
@@ -177,7 +191,7 @@ Result<ConfigReport> check_config(const PolicyChoice& policy) {
   ConfigReport report;
   fc::add_policy(report, *site, policy, slurm, line);
   fc::add_plugin(report, slurm, line);
-  report.text = fc::render(report, policy);
+  report.text = fc::render(report, policy, fc::exists(slurm.path()));
   return report;
 }
 

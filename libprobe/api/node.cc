@@ -16,6 +16,7 @@
 #include "site/capture.h"
 #include "site/counters.h"
 #include "site/install.h"
+#include "site/port_metrics.h"
 
 namespace fc {
 namespace {
@@ -97,24 +98,28 @@ std::string ok_line(const NodeFacts& node) {
 }
 
 // Captures of one name, such as before and after a repair, are told apart by their files.
-void name_apart(std::vector<NodeFacts>& nodes, const Strings& files) {
+void name_apart(Strings& names, const Strings& files) {
   std::map<std::string, size_t> uses;
-  for (const NodeFacts& node : nodes) ++uses[node.name];
-  for (size_t i = 0; i < nodes.size(); ++i) {
-    if (nodes[i].name.empty() || uses[nodes[i].name] > 1) nodes[i].name = input_name(files[i]);
+  for (const std::string& name : names) ++uses[name];
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (names[i].empty() || uses[names[i]] > 1) names[i] = input_name(files[i]);
   }
 }
 
-Result<std::vector<NodeFacts>> read_captures(const Strings& files) {
-  std::vector<NodeFacts> nodes;
-  for (const std::string& file : files) {
-    const auto text = read_input(file, max_capture_size);
-    if (!text) return text.failure();
-    auto node = parse_capture(*text);
-    if (!node) return file_failure(file, node.failure().message);
-    nodes.push_back(std::move(*node));
-  }
-  return nodes;
+struct Health {
+  NodeFacts node;
+  PlacedFindings findings;
+};
+
+Result<Health> health_of(const NodeOptions& options) {
+  const auto site = read_valid_policy(options.policy);
+  if (!site) return site.failure();
+  const std::string name = name_for(options.root, options.policy);
+  const Policy policy = site->resolve(options.policy.partition, name);
+  auto node = look_at(options.root, {.counters = true}, policy.timeout);
+  if (!node) return node.failure();
+  node->name = name;
+  return Health{*node, judge_node(*node, for_health(policy, *node), options)};
 }
 
 }  // namespace
@@ -128,32 +133,40 @@ Result<NodeReport> check_node(const NodeOptions& options) {
 }
 
 Result<NodeReport> check_node(const NodeOptions& options, Bases& bases) {
-  const auto site = fc::read_valid_policy(options.policy);
-  if (!site) return site.failure();
+  const auto health = fc::health_of(options);
+  if (!health) return health.failure();
+  const auto& [node, findings] = *health;
   NodeReport report;
-  report.node = fc::name_for(options.root, options.policy);
-  const fc::Policy policy = site->resolve(options.policy.partition, report.node);
-  auto node = fc::look_at(options.root, {.counters = true}, policy.timeout);
-  if (!node) return node.failure();
-  node->name = report.node;
-
-  const auto findings = fc::judge_node(*node, fc::for_health(policy, *node), options);
-  report.ports = fc::list_ports(*node);
+  report.node = node.name;
+  report.ports = fc::list_ports(node);
   report.findings = fc::publish(findings, {});
   bases = fc::bases_of(findings);
   for (Finding& finding : report.findings) finding.nodes = report.node;
   report.text = fc::port_table(report.ports) +
                 fc::render_findings(findings, {}, {options.style.colour, options.style.verbose});
   if (findings.empty() || findings.front().finding.level == fc::Level::note) {
-    report.text += fc::ok_line(*node);
+    report.text += fc::ok_line(node);
   }
   return report;
+}
+
+Result<std::string> node_metrics(const NodeOptions& options) {
+  NodeOptions own = options;
+  // Each look would use up the growth that the health check is to see.
+  if (own.state_file.empty()) own.state_file = "/dev/null";
+  const auto health = fc::health_of(own);
+  if (!health) return health.failure();
+  return fc::render_port_metrics(health->node, health->findings);
+}
+
+std::string name_of_node(const std::string& root, const std::string& node) {
+  return fc::name_for(root, {.node = node});
 }
 
 Result<std::string> capture_node(const std::string& root, const std::string& node) {
   auto facts = fc::look_at(root, {true, true, true}, fc::Policy{}.timeout);
   if (!facts) return facts.failure();
-  facts->name = fc::name_for(root, {.node = node});
+  facts->name = name_of_node(root, node);
   return fc::write_capture(*facts);
 }
 
@@ -171,18 +184,16 @@ Result<Report> compare_nodes(const std::vector<std::string>& files, const Policy
   auto nodes = fc::read_captures(files);
   if (!nodes) return nodes.failure();
 
-  const auto policy_of = [&](const fc::NodeFacts& node) {
-    return fc::for_health(site->resolve(policy.partition, node.name), node);
-  };
-  const fc::Policy of_first = policy_of(nodes->front());
-  fc::Summary all;
-  for (fc::NodeIndex i = 0; i < nodes->size(); ++i) {
-    all.merge(fc::summarise_capture(i, (*nodes)[i], policy_of((*nodes)[i])));
-  }
-  fc::name_apart(*nodes, files);
   fc::Strings names;
   for (const fc::NodeFacts& node : *nodes) names.push_back(node.name);
-  const auto findings = fc::judge(all, names, of_first);
+  std::vector<fc::Policy> policies = site->resolve_each(policy.partition, names);
+  fc::Summary all;
+  for (fc::NodeIndex i = 0; i < nodes->size(); ++i) {
+    policies[i] = fc::for_health(std::move(policies[i]), (*nodes)[i]);
+    all.merge(fc::summarise_capture(i, (*nodes)[i], policies[i]));
+  }
+  fc::name_apart(names, files);
+  const auto findings = fc::judge(all, names, policies.front());
 
   bases = fc::bases_of(findings);
   Report report{fc::publish(findings, names),

@@ -10,11 +10,27 @@ namespace {
 
 // Each kind of value has a Value type, and a way to read and to show one.
 
+// What people write for a value that is spelt quite differently. No value is guessed, since a
+// policy that is refused today must not start to drain nodes.
+std::string_view meant_by(const std::string& word, const std::vector<std::string_view>& names) {
+  const std::initializer_list<std::pair<std::string_view, Strings>> other_names{
+      {"yes", {"true", "1", "on", "y", "enable", "enabled"}},
+      {"no", {"false", "0", "off", "n", "disable", "disabled"}},
+      {"off", {"no", "none", "false", "0", "disable", "disabled"}},
+      {"infiniband", {"ib", "opa", "omnipath", "omni-path"}},
+      {"tcp", {"eth", "ethernet", "ip"}},
+      {"rdma", {"verbs", "efa"}}};
+  for (const auto& [name, others] : other_names) {
+    if (has(names, name) && has(others, word)) return name;
+  }
+  return nearest(word, names);
+}
+
 template <class Enum, const auto& names>
 struct Choice {
   static Result<Enum> read(std::string_view text) {
     if (const auto value = by_name<Enum>(names, text)) return *value;
-    return Failure{cat("did you mean ", nearest(text, {names.begin(), names.end()}),
+    return Failure{cat("did you mean ", meant_by(lower(text), {names.begin(), names.end()}),
                        "? The values are ", join(names, ", "))};
   }
   static std::string show(Enum value) { return cat(names.at(static_cast<size_t>(value))); }

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include <cerrno>
+#include <map>
 
 #include "base/file.h"
 
@@ -98,6 +99,8 @@ void SitePolicy::add_line(const std::vector<Setting>& settings, const std::strin
                                   : select(line, setting);
     if (failure) return add_error(cat(place_of(origin, setting.line), ": ", failure->message));
     selected = true;
+    line.origin =
+        cat(place_of(origin, setting.line), ": ", printable(setting.key + '=' + setting.value, 70));
   }
   for (const Setting& setting : settings) {
     if (is_selector(setting)) continue;
@@ -108,7 +111,23 @@ void SitePolicy::add_line(const std::vector<Setting>& settings, const std::strin
       add_error(cat(place, ": ", failure->message));
     }
   }
-  if (!settings.empty()) lines_.push_back(std::move(line));
+  if (settings.empty()) return;
+  if (!selected) note_lost_backslash(line, settings.front(), origin);
+  lines_.push_back(std::move(line));
+}
+
+void SitePolicy::note_lost_backslash(const Line& line, const Setting& first,
+                                     const std::string& origin) {
+  if (lines_.empty() || lines_.back().level == Line::Level::defaults) return;
+  // The plugin's arguments come first, and no line of the file can continue them.
+  if (!lines_.back().origin.starts_with(origin) || notices_.size() == max_errors) return;
+  const bool promises = std::ranges::any_of(line.values, [](const auto& entry) {
+    return entry.first->scope == PolicyKey::Scope::hardware;
+  });
+  if (!first.is_indented && !promises) return;
+  notices_.push_back(cat(place_of(origin, first.line), ": ", printable(first.key, 60),
+                         " holds for all partitions, since this line names none; end the line "
+                         "above with a backslash, or start this one with PartitionName=DEFAULT"));
 }
 
 std::optional<Failure> SitePolicy::select(Line& line, const Setting& setting) {
@@ -170,6 +189,38 @@ Policy SitePolicy::resolve(std::string_view partition, std::string_view node) co
     }
   }
   return policy;
+}
+
+std::vector<Policy> SitePolicy::resolve_each(std::string_view partition,
+                                             const Strings& nodes) const {
+  std::vector<Policy> policies(nodes.size(), resolve(partition, ""));
+  std::multimap<std::string_view, Policy*> by_name;
+  for (size_t i = 0; i < nodes.size(); ++i) by_name.emplace(nodes[i], &policies[i]);
+  for (const Line& line : lines_) {
+    if (line.level != Line::Level::node) continue;
+    for (const std::string& name : line.nodes.size() < nodes.size() ? line.nodes.expand() : nodes) {
+      if (!line.nodes.contains(name)) continue;
+      for (auto [at, end] = by_name.equal_range(name); at != end; ++at) {
+        for (const auto& [key, value] : line.values) key->read(*at->second, value);
+      }
+    }
+  }
+  return policies;
+}
+
+Strings SitePolicy::lines_for_none_of(const Strings& nodes) const {
+  Strings origins;
+  for (const Line& line : lines_) {
+    if (line.level != Line::Level::node || origins.size() == max_errors) continue;
+    const auto is_in_both = [&](const std::string& name) {
+      return std::ranges::binary_search(nodes, name) && line.nodes.contains(name);
+    };
+    if (std::ranges::none_of(line.nodes.size() < nodes.size() ? line.nodes.expand() : nodes,
+                             is_in_both)) {
+      origins.push_back(line.origin);
+    }
+  }
+  return origins;
 }
 
 bool SitePolicy::checks_some_partition() const {

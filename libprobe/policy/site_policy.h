@@ -19,6 +19,7 @@ struct Setting {
   std::string key;
   std::string value;
   size_t line = 0;
+  bool is_indented = false;
 };
 
 struct SyntaxError {
@@ -47,15 +48,19 @@ class SitePolicy {
 
   // DEFAULT lines, overridden by the partition's, overridden by the node's.
   Policy resolve(std::string_view partition, std::string_view node) const;
+  // The same for many nodes, in time that does not grow with lines times nodes.
+  std::vector<Policy> resolve_each(std::string_view partition, const Strings& nodes) const;
   // Whether any partition has a mode other than off.
   bool checks_some_partition() const;
   Strings partitions() const;
+  // "file:line: NodeName=..." for each line that names none of these nodes, which are sorted.
+  Strings lines_for_none_of(const Strings& nodes) const;
 
   const std::string& path() const { return path_; }
   void set_path(std::string path);
   // Each starts with "file:line:". A policy with errors must not be acted on.
   const Strings& errors() const { return errors_; }
-  // Things that were understood, but have no effect.
+  // Things that were understood, but have no effect or hardly the one that was meant.
   const Strings& notices() const { return notices_; }
   // Whether the lines so far are a whole, valid policy that names no file.
   bool stands_alone() const { return !lines_.empty() && errors_.empty() && !path_is_named_; }
@@ -68,12 +73,15 @@ class SitePolicy {
     Level level = Level::defaults;
     Strings partitions;
     HostRange nodes;
+    // "file:line: NodeName=..."
+    std::string origin;
     std::vector<std::pair<const PolicyKey*, std::string>> values;
   };
 
   void add_line(const std::vector<Setting>& settings, const std::string& origin);
   static std::optional<Failure> select(Line& line, const Setting& setting);
   std::optional<Failure> add_value(Line& line, const Setting& setting, const std::string& place);
+  void note_lost_backslash(const Line& line, const Setting& first, const std::string& origin);
   void add_error(std::string error);
 
   std::vector<Line> lines_;

@@ -79,7 +79,7 @@ bool add_tokens(std::vector<Token>& tokens, std::string_view rest, size_t line) 
   return true;
 }
 
-void add_line(SettingLines& out, const std::vector<Token>& tokens) {
+void add_line(SettingLines& out, const std::vector<Token>& tokens, bool is_indented) {
   const auto is_equals = [&](size_t i) { return i < tokens.size() && tokens[i].is_equals; };
   std::vector<Setting> settings;
   for (size_t i = 0; i < tokens.size();) {
@@ -93,7 +93,8 @@ void add_line(SettingLines& out, const std::vector<Token>& tokens) {
     // In "Skip= Mode=fix" the word after the sign is the next key.
     const bool has_value =
         i < tokens.size() && !is_equals(i) && (tokens[i].is_quoted || !is_equals(i + 1));
-    settings.push_back({key.text, has_value ? std::string(trim(tokens[i++].text)) : "", key.line});
+    settings.push_back(
+        {key.text, has_value ? std::string(trim(tokens[i++].text)) : "", key.line, is_indented});
   }
   if (!settings.empty()) out.lines.push_back(std::move(settings));
 }
@@ -112,18 +113,20 @@ SettingLines read_settings(std::string_view text) {
   std::vector<Token> tokens;
   size_t number = 0;
   size_t continued_at = 0;
+  bool is_indented = false;
   const std::string clean = normalised(text);
   for (const std::string& whole :
        split_fields(clean.substr(0, clean.find_last_not_of(" \n") + 1), '\n')) {
     std::string_view line = trim(without_comment(whole));
     ++number;
+    if (continued_at == 0) is_indented = whole.starts_with(' ');
     continued_at = line.ends_with('\\') ? number : 0;
     if (continued_at != 0) line.remove_suffix(1);
     if (!add_tokens(tokens, line, number)) {
       out.errors.push_back({number, "a quote is not closed"});
       tokens.clear();
     }
-    if (continued_at == 0) add_line(out, std::exchange(tokens, {}));
+    if (continued_at == 0) add_line(out, std::exchange(tokens, {}), is_indented);
   }
   if (continued_at != 0) {
     out.errors.push_back({continued_at, "the file ends in a continued line; is it half-written?"});

@@ -1,6 +1,7 @@
 #include "site/capture.h"
 
 #include "base/json.h"
+#include "input/input.h"
 
 namespace fc {
 
@@ -42,6 +43,26 @@ void members(Visit& visit, NodeFacts& node) {
 
 namespace {
 
+// srun's output may have a label before each line, and lines of srun or a TaskProlog anywhere. A
+// line of a capture starts with a quote or a bracket, or is a number in a list.
+std::string without_other_lines(std::string_view text) {
+  std::string kept;
+  std::optional<std::string> label;
+  for (const std::string& line : split(text, "\r\n")) {
+    const std::string_view head = std::string_view(line).substr(0, line.size() - 1);
+    if (line.ends_with('{') && (head.empty() || (head.ends_with(": ") && !contains(head, "\"")))) {
+      if (!label) label = head;
+    }
+    if (!label || !line.starts_with(*label)) continue;
+    const std::string_view rest = std::string_view(line).substr(label->size());
+    if (starts_with_any(trim(rest), {"\"", "{", "}", "]"}) ||
+        (rest.starts_with("  ") && to_number<uint64_t>(before(trim(rest), ',')))) {
+      kept += rest;
+    }
+  }
+  return kept;
+}
+
 Result<NodeFacts> read_document(const Json& document) {
   const auto format = document.find("format");
   const auto facts = document.find("node");
@@ -72,17 +93,39 @@ std::string write_capture(const NodeFacts& node) {
   return json_text({{"format", capture_format}, {"node", json_of(node)}}, 2) + '\n';
 }
 
+Result<std::vector<NodeFacts>> read_captures(const Strings& files) {
+  std::vector<NodeFacts> nodes;
+  for (const std::string& file : files) {
+    const auto text = read_input(file, max_capture_size);
+    if (!text) return text.failure();
+    auto node = parse_capture(*text);
+    if (!node) return file_failure(file, node.failure().message);
+    nodes.push_back(std::move(*node));
+  }
+  return nodes;
+}
+
 Result<NodeFacts> parse_capture(std::string_view text) {
   if (text.size() > max_capture_size) {
     return Failure{"larger than the limit of " + format_size(max_capture_size)};
   }
   if (trim(text).empty()) return Failure{"not a capture: it is empty"};
+  size_t length = text.size();
   try {
-    return read_document(Json::parse(text));
+    if (const Json whole = Json::parse(text, nullptr, false); !whole.is_discarded()) {
+      return read_document(whole);
+    }
+    constexpr std::string_view mark = "\"format\":";
+    if (contains(after(text, mark), mark)) {
+      return Failure{
+          "it holds several captures; write one file for each node, with --output %N.json"};
+    }
+    const std::string cleaned = without_other_lines(text);
+    if (!cleaned.empty()) length = cleaned.size();
+    return read_document(Json::parse(cleaned.empty() ? text : std::string_view(cleaned)));
   } catch (const Json::parse_error& error) {
-    return Failure{error.byte > text.size()
-                       ? "not a whole capture: the JSON ends too early"
-                       : cat("not a capture: it is not JSON at byte ", error.byte)};
+    return Failure{error.byte > length ? "not a whole capture: the JSON ends too early"
+                                       : cat("not a capture: it is not JSON at byte ", error.byte)};
   } catch (const Json::exception&) {
     return Failure{"a damaged capture: a number is out of range"};
   }

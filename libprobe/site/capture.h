@@ -15,5 +15,7 @@ constexpr size_t max_capture_size = 4 * mib;
 
 std::string write_capture(const NodeFacts& node);
 Result<NodeFacts> parse_capture(std::string_view text);
+// One for each file. The failure names the file.
+Result<std::vector<NodeFacts>> read_captures(const Strings& files);
 
 }  // namespace fc

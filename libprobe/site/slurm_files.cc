@@ -4,8 +4,10 @@
 
 #include <functional>
 #include <memory>
+#include <set>
 
 #include "base/file.h"
+#include "base/host_range.h"
 #include "program/elf.h"
 
 namespace fc {
@@ -23,6 +25,16 @@ Strings matching_paths(const std::string& pattern) {
 
 std::string beside(const std::string& file, std::string_view name) {
   return name.starts_with('/') ? cat(name) : cat(dir_name(file), '/', name);
+}
+
+Strings sorted_hosts(const Strings& ranges) {
+  std::set<std::string> names;
+  for (const std::string& text : ranges) {
+    const auto range = HostRange::parse(text);
+    if (!range || names.size() > max_hosts) continue;
+    for (std::string& name : range->expand()) names.insert(std::move(name));
+  }
+  return {names.begin(), names.end()};
 }
 
 using WordVisitor = std::function<void(const std::string& file, const Strings& words)>;
@@ -78,20 +90,54 @@ std::string release_of_plugin(const std::string& path) {
 }  // namespace
 
 SlurmFiles::SlurmFiles(const Environment& environment) : path_(find_slurm_conf(environment)) {
-  const auto add_line = [&](const std::string& /*file*/, const Strings& words) {
-    const std::string first_key = lower(before(words.front(), '='));
-    if (first_key == "nodename") return;
-    if (first_key == "partitionname") partitions_.emplace_back(after(words.front(), "="));
-    for (const std::string& word : words) {
-      if (first_key != "partitionname") {
-        values_[lower(before(word, '='))] = join(split(after(word, "="), "\""), "");
-      } else if (same_ignoring_case(word, "Default=YES")) {
-        default_partition_ = after(words.front(), "=");
-      }
-    }
-  };
   Strings seen;
-  visit_lines(path_, add_line, seen);
+  visit_lines(
+      path_, [&](const std::string& /*file*/, const Strings& words) { add_line(words); }, seen);
+}
+
+void SlurmFiles::add_line(const Strings& words) {
+  const auto value_in = [](const std::string& word) {
+    return join(split(after(word, "="), "\""), "");
+  };
+  const std::string kind = lower(before(words.front(), '='));
+  std::string name = value_in(words.front());
+  if (same_ignoring_case(name, "DEFAULT")) name = "DEFAULT";
+  if (kind == "nodename") {
+    if (name != "DEFAULT") node_ranges_.push_back(name);
+    return;
+  }
+  const bool is_partition = kind == "partitionname";
+  if (is_partition && name != "DEFAULT") {
+    partitions_.push_back(name);
+    partition_nodes_[name] = partition_nodes_["DEFAULT"];
+  }
+  for (const std::string& word : words) {
+    const std::string key = lower(before(word, '='));
+    if (!is_partition && kind != "nodeset") {
+      values_[key] = value_in(word);
+    } else if (key == "nodes") {
+      (is_partition ? partition_nodes_ : node_sets_)[name] = value_in(word);
+    } else if (same_ignoring_case(word, "Default=YES")) {
+      default_partition_ = name;
+    }
+  }
+}
+
+bool SlurmFiles::has_flag(const std::string& key, std::string_view word) const {
+  return has(split(lower(value(key)), ","), lower(word));
+}
+
+Strings SlurmFiles::nodes() const { return sorted_hosts(node_ranges_); }
+
+Strings SlurmFiles::nodes_of(const std::string& partition) const {
+  const auto found = partition_nodes_.find(partition);
+  if (found == partition_nodes_.end()) return {};
+  if (same_ignoring_case(found->second, "ALL")) return nodes();
+  Strings ranges;
+  for (const std::string& name : sorted_hosts({found->second})) {
+    ranges.push_back(node_sets_.contains(name) ? node_sets_.at(name) : name);
+  }
+  return sorted_hosts(ranges);
 }
 
 std::string_view SlurmFiles::value(const std::string& key) const {
@@ -125,8 +171,12 @@ std::optional<PluginLine> SlurmFiles::plugin_line() const {
 Strings SlurmFiles::plugin_folders() const {
   Strings folders = split(value("plugindir"), ":");
   if (!folders.empty()) return folders;
-  for (const char* pattern : {"/usr/lib/*/slurm-wlm", "/usr/lib*/slurm", "/usr/local/lib*/slurm"}) {
-    for (const std::string& folder : matching_paths(pattern)) add_once(folders, folder);
+  for (const char* pattern :
+       {"/usr/lib/*/slurm-wlm", "/usr/lib/*/slurm", "/usr/lib*/slurm", "/usr/local/lib*/slurm"}) {
+    // Our own plugin, installed in the wrong place, must not make a folder look like Slurm's.
+    for (const std::string& plugin : matching_paths(cat(pattern, "/auth_*.so"))) {
+      add_once(folders, dir_name(plugin));
+    }
   }
   return folders;
 }

@@ -97,3 +97,27 @@ def test_a_bad_capture_is_refused_by_name(site: Site, cause: str) -> None:
 
 def test_endless_input_is_refused(site: Site) -> None:
     site.run("compare", "/dev/zero").refused("limit of 4 MiB")
+
+
+@pytest.mark.parametrize("label", ["", "0: ", " 7: ", "cn1: "])
+def test_a_capture_is_found_among_sruns_own_output(site: Site, label: str) -> None:
+    text = (site.folder / capture(site, "n1", **DOWN)).read_text()
+    lines = [label + line for line in ["a TaskProlog {prints}", *text.splitlines(), "bye"]]
+    lines.insert(9, "slurmstepd: error: a remark")
+    site.write("noisy", "\n".join(["srun: job 7 queued and waiting for resources", *lines]))
+    assert site.run("compare", "noisy") == site.run("compare", "n1.json")
+    site.run("compare", site.write("both", text * 2)).refused("several captures")
+
+
+def test_a_capture_can_go_to_a_file_of_its_own(site: Site) -> None:
+    site.port("n1")
+    assert site.run("capture", "--root", "n1", "--node", "cn7", "-o", "%N.json").out == ""
+    assert json.loads((site.folder / "cn7.json").read_text())["node"]["name"] == "cn7"
+    site.run("capture", "--output", "no/folder").refused("no/folder: No such file")
+
+
+def test_each_node_is_judged_by_its_own_lines(site: Site) -> None:
+    files = [capture(site, f"n{i}") for i in range(1, 5)]
+    site.policy("Fabric=rdma\nNodeName=n[1-99] MinRate=200\nNodeName=n1,n4 MinRate=100")
+    (finding,) = site.run("compare", "--json", *files).json["findings"]
+    assert (finding["name"], finding["nodes"]) == ("port.slow", "n[2-3]")

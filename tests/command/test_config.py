@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 import pytest
-from harness import REPOSITORY, Answer, Site, tool
+from harness import DOWN, REPOSITORY, Answer, Site, tool
 
 POLICY = """# three levels
 PartitionName=DEFAULT Mode=log
@@ -158,3 +158,110 @@ def test_the_installed_plugin_is_found_and_names_its_release(site: Site, prefix:
     report = config(site, "--config", "policy.conf").json
     assert Path(report["plugin"]).is_relative_to(prefix)
     assert float(report["plugin_release"]) > 20
+
+
+CLUSTER = """MpiDefault=pmix
+NodeName=DEFAULT CPUs=4
+NodeName=cn[1-3]
+NodeName=e[1-2],g1
+NodeSet=slow Nodes=e[1-2]
+PartitionName=DEFAULT Nodes=cn[1-3]
+PartitionName=ib
+PartitionName=eth Nodes=slow
+PartitionName=all Nodes=ALL
+PartitionName=gpu Nodes=g1
+"""
+
+
+def use_cluster(site: Site, more: str = "") -> None:
+    start = f"SlurmUser={os.getuid()}\nPluginDir={site.folder}/plugins\n"
+    site.write("slurm.conf", f"{start}{CLUSTER}{more}\n")
+
+
+# Each case: slurm.conf and the policy that earn the note, and a change of either that cures it.
+@pytest.mark.parametrize(
+    ("slurm_conf", "policy", "note", "slurm_cure", "policy_cure"),
+    [
+        ("TaskProlog=/a", "", "TrustTaskProlog=yes", "", "TrustTaskProlog=yes"),
+        ("MpiDefault=none", "", "MpiDefault=none", "MpiDefault=pmi2", ""),
+        ("Prolog=/a", "Timeout=7", "Timeout=7", "PrologFlags=Contain", ""),
+        ("", "LogFile=/no/%n/log", "no folder /no/cn1", "", "LogFile={folder}/log"),
+        ("", "LogFile={folder}/link", "symbolic link", "", "LogFile={folder}/log"),
+        ("", "MetricsFile={folder}/m", "ends in .prom", "", "MetricsFile={folder}/m.prom"),
+        ("", "Syslog=no", "nothing to read", "", "LogFile={folder}/log"),
+        ("", "Doctor=9", "InRank=yes", "", "InRank=yes"),
+        ("", "PartitionName=eth Fabric=auto", "partition eth,", "", "NodeName=e[1-2] Fabric=tcp"),
+        ("", "NodeName=cn[01-03] MinRate=1", "2: NodeName=cn[01-03] matches no", "NodeName=cn02", ""),
+        ("", "NodeName=ALL MinRate=1", "write NodeName=DEFAULT", "NodeName=ALL", ""),
+        ("SlurmctldParameters=a,enable_configless", "", "reconfigure", "SlurmctldParameters=a", ""),
+    ],
+)
+def test_advice_comes_when_it_applies(
+    site: Site, slurm_conf: str, policy: str, note: str, slurm_cure: str, policy_cure: str
+) -> None:
+    def notices(slurm_lines: str, policy_lines: str) -> list[str]:
+        use_cluster(site, slurm_lines)
+        site.policy("Mode=fix Fabric=tcp\n" + policy_lines.format(folder=site.folder))
+        answer = config(site, "--node", "cn1")
+        assert answer.status == 0
+        return list(answer.json["notices"])
+
+    (site.folder / "link").symlink_to("log")
+    (notice,) = notices(slurm_conf, policy)
+    assert note in notice
+    assert notices(f"{slurm_conf}\n{slurm_cure}", f"{policy}\n{policy_cure}") == []
+
+
+@pytest.mark.parametrize("second", ["    Drain=yes", "Fabric=infiniband"])
+def test_a_forgotten_backslash_is_noted_and_keeps_its_meaning(site: Site, second: str) -> None:
+    site.policy(f"PartitionName=ib Mode=fix\n{second}\n")
+    report = config(site).json
+    key, value = second.strip().split("=")
+    assert report["settings"][key] == value
+    assert f"policy.conf:2: {key} holds for all partitions" in report["notices"][0]
+    site.policy(f"PartitionName=ib Mode=fix \\\n{second}\nTimeout=9\n")
+    assert config(site).json["notices"] == []
+
+
+@pytest.mark.parametrize(
+    ("setting", "meant"),
+    [("Drain=true", "yes"), ("Disable=1", "yes"), ("Syslog=OFF", "no"), ("Fabric=ib", "infiniband")],
+)
+def test_the_suggested_value_is_the_one_that_was_meant(site: Site, setting: str, meant: str) -> None:
+    site.policy(setting)
+    assert f"did you mean {meant}?" in config(site).json["errors"][0]
+
+
+def test_with_no_files_nothing_is_called_valid_or_disabled(site: Site) -> None:
+    text = site.run("config", SLURM_CONF=str(site.folder / "none/slurm.conf")).out
+    assert "configless" in text
+    assert "not enabled" not in text
+    assert "configuration is valid" not in text
+
+
+def test_the_suggested_policy_promises_what_each_node_can_keep(site: Site) -> None:
+    use_cluster(site)
+    site.port("cn1", rate="200 Gb/sec (4X HDR)")
+    site.port("cn2")
+    site.port("cn3", "mlx5_0", 1, **DOWN, rate="10 Gb/sec (4X SDR)")
+    site.port("e1", "mlx5_0", 1, **DOWN, link_layer="Ethernet")
+    (site.folder / "e2/sys").mkdir(parents=True)
+    for node in ("cn1", "cn2", "cn3", "e1", "e2"):
+        assert site.run("capture", "--root", node, "--output", "%N.json").status == 0
+    draft = site.run("config", "--suggest", *site.folder.glob("*.json")).out
+    assert "No port is active on cn3" in draft
+    assert "srun -p gpu -N1 fabric-check capture" in draft
+    report = config(site, "--config", site.write("draft.conf", draft)).json
+    assert (report["errors"], report["settings"]["Mode"]) == ([], "log")
+    assert report["partitions"] == {
+        "ib": {"Fabric": "infiniband", "MinRate": "100"},
+        "eth": {"Fabric": "tcp"},
+        "all": {},
+    }
+
+
+def test_a_suggestion_needs_partitions_and_real_captures(site: Site) -> None:
+    site.run("config", "--suggest", "policy.conf").refused("policy.conf: not a capture")
+    site.run("config", "policy.conf").refused("write --config")
+    site.write("slurm.conf", "")
+    site.run("config", "--suggest").refused("no partition")

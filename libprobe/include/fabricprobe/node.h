@@ -43,6 +43,14 @@ struct NodeReport : Report {
 FABRICPROBE_EXPORT Result<NodeReport> check_node(const NodeOptions& options = {});
 FABRICPROBE_EXPORT Result<NodeReport> check_node(const NodeOptions& options, Bases& bases);
 
+/// The same look in Prometheus' text format. Counters are given as they are, and their growth is
+/// judged only with a `state_file`.
+FABRICPROBE_EXPORT Result<std::string> node_metrics(const NodeOptions& options = {});
+
+/// The name that check_node and capture_node give the node.
+FABRICPROBE_EXPORT std::string name_of_node(const std::string& root = {},
+                                            const std::string& node = {});
+
 /// The node's facts as versioned JSON. `root` and `node` are as for check_node.
 FABRICPROBE_EXPORT Result<std::string> capture_node(const std::string& root = {},
                                                     const std::string& node = {});
