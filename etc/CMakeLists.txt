@@ -1,2 +1,4 @@
 # Examples only: nothing is checked until an administrator enables the plugin.
-install(FILES fabric-check.conf plugstack.conf DESTINATION ${CMAKE_INSTALL_DOCDIR}/examples)
+install(FILES fabric-check.conf plugstack.conf logrotate.conf monitoring/alerts.yml
+              monitoring/dashboard.json
+        DESTINATION ${CMAKE_INSTALL_DOCDIR}/examples)
