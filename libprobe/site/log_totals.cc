@@ -100,7 +100,7 @@ std::string pattern_for(std::string_view program) {
   for (char& c : pattern) {
     if (!is_letter(c) && !is_digit(c) && !contains("/._+-", {&c, 1})) c = '?';
   }
-  if (same_ignoring_case(pattern, "none")) return "*/" + pattern;
+  if (same_ignoring_case(pattern, "none")) return cat('[', pattern[0], ']', pattern.substr(1));
   return is_cut ? pattern + '*' : pattern;
 }
 

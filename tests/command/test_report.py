@@ -2,10 +2,11 @@
 
 import gzip
 import json
+from datetime import datetime, timedelta, timezone
 from typing import Any
 
 import pytest
-from harness import Site
+from harness import REPOSITORY, Site, tool
 
 
 def entry(outcome: str, finding: str = "", blamed: str = "", **members: Any) -> str:
@@ -118,9 +119,193 @@ def test_long_tables_are_cut_unless_verbose(site: Site) -> None:
 def test_what_is_no_log_is_refused(site: Site) -> None:
     site.run("report", "absent").refused("absent: No such file")
     site.run("report", site.write("out", "some job's\noutput\n")).refused("not a log")
-    site.run("report", site.write("z", gzip.compress(entry("ok").encode()))).refused("compressed")
 
 
 def test_an_empty_log_says_so(site: Site) -> None:
     answer = site.run("report", site.write("log", ""))
     assert (answer.status, answer.out) == (0, "These logs hold no checked step.\n")
+
+
+def ended(outcome: str, finding: str, program: str, status: int, **members: Any) -> str:
+    return entry(outcome, finding, "cn[1-4]", program=program, exit_status=status, **members)
+
+
+WEEK = (
+    ended("would-stop", "pmi.mismatch", "/opt/blockMesh", 0, job=1) * 2
+    + ended("would-stop", "pmi.no-server", "/opt/farm", 0, job=2)
+    + ended("would-stop", "pmi.mismatch", "/opt/apart", 0, job=3, world_size=1)
+    + ended("would-stop", "pmi.no-server", "/opt/joined", 0, job=4, world_size=4)
+    + ended("would-stop", "pmi.mismatch", "/opt/broken", 1, job=5)
+    + ended("would-stop", "port.slow", "/bin/orted", 0, job=6, application="/opt/lmp")
+    + entry("would-stop", "pmi.mismatch", job=7)
+)
+
+
+def test_safety_sorts_the_stops_by_how_they_really_ended(site: Site) -> None:
+    safety = site.run("report", "--json", "-", stdin=WEEK).json["safety"]
+    counts = [safety[name] for name in ("ended_well", "one_rank_jobs", "failed", "end_unknown")]
+    assert counts == [4, 2, 1, 1]
+    rows = [(row["program"], row["finding"], row["steps"]) for row in safety["ended_well_by_program"]]
+    assert rows == [
+        ("/opt/blockMesh", "pmi.mismatch", 2),
+        ("/opt/joined", "pmi.no-server", 1),
+        ("/opt/lmp", "port.slow", 1),
+    ]
+    wrong, _, right = site.run("report", "--safety", "-", stdin=WEEK).out.partition("rightly")
+    assert "not safe yet: it would have stopped 4 steps" in wrong
+    assert "PartitionName=DEFAULT ExemptPrograms=/opt/blockMesh,/opt/joined Warn=port.slow\n" in wrong
+    assert "/opt/farm" in right and "/opt/farm" not in wrong
+
+
+def test_a_log_with_no_exit_status_is_not_called_safe(site: Site) -> None:
+    text = site.run("report", "--safety", "-", stdin=entry("would-stop", "pmi.mismatch")).out
+    assert "cannot show that Mode=fix is safe" in text
+
+
+@pytest.mark.parametrize("name", ["/a b/x,y Mode=off #'", "/*/[a]\\", "none", "/" + "x" * 400])
+def test_the_sparing_line_spares_that_program_and_changes_nothing_else(site: Site, name: str) -> None:
+    log = ended("would-stop", "pmi.mismatch", name, 0)
+    site.policy("Mode=fix ExemptPrograms=earlier")
+    line = site.run("report", "--json", "-", stdin=log).json["safety"]["policy_line"]
+    before = site.run("config", "--json").json["settings"]
+    site.policy(f"Mode=fix ExemptPrograms=earlier\n{line}")
+    after = site.run("config", "--json").json["settings"]
+    assert "earlier" in after["ExemptPrograms"].split(",")
+    assert after | {"ExemptPrograms": "earlier"} == before
+    log += ended("would-stop", "pmi.mismatch", "/opt/ax", 0)
+    safety = site.run("report", "--json", "-", stdin=log).json["safety"]
+    assert (safety["exempt"], safety["ended_well"]) == (1, 1)
+
+
+def test_a_saved_job_counts_once_with_its_node_hours(site: Site) -> None:
+    log = entry("fixed", "pmi.no-server", job=1, job_node_hours=8) * 3
+    log += entry("stopped", "port.down", job=70, job_node_hours=96.5) + entry("fixed", job=2)
+    log += entry("ok", job=3, job_node_hours=1000)
+    log += ended("would-stop", "pmi.mismatch", "app", 0, job=4, job_node_hours=1000)
+    log += ended("would-stop", "pmi.mismatch", "app", 1, job=5, job_node_hours=2)
+    summary = site.run("report", "--json", "-", stdin=log).json
+    assert [job["job"] for job in summary["saved"]["largest"]] == ["70", "1", "2"]
+    assert (summary["would_be_saved"]["jobs"], summary["would_be_saved"]["node_hours"]) == (1, 2)
+    text = site.run("report", "--saved", "-", stdin=log).out
+    assert "saved 3 jobs" in text
+    assert "asked for 104.5 node-hours.\nThe log has no node-hours for 1 of them" in text
+
+
+def test_sick_nodes_come_latest_first_and_a_jobs_mistake_is_none(site: Site) -> None:
+    log = entry("stopped", "port.down", "cn1", time="2026-03-02T00:00:00Z")
+    log += entry("stopped", "port.down", "cn1", time="2026-03-01T00:00:00Z", job=1) * 5
+    log += entry("stopped", "port.slow", "cn2", time="2026-03-05T00:00:00Z")
+    log += entry("stopped", "net.silent-tcp", "cn3")
+    text = site.run("report", "--nodes", "-", stdin=log).out
+    assert [line.split() for line in text.splitlines() if line.startswith("cn")] == [
+        ["cn2", "port.slow", "1", "2026-03-05T00:00:00Z", "4711.0"],
+        ["cn1", "port.down", "6", "2026-03-02T00:00:00Z", "4711.0"],
+    ]
+
+
+def test_coverage_keeps_older_lines_apart(site: Site) -> None:
+    log = entry("ok", program_checked=True, mpi="MPICH 4.0.2", transport="TCP") * 3
+    log += entry("ok", program_checked=False, program="/bin/python3") + entry("ok")
+    text = " ".join(site.run("report", "--coverage", "-", stdin=log).out.split())
+    for part in ("3 of 4 steps (75%)", "For 1 step", "python3 1 25%", "MPICH 4.0.2 3 75%", "TCP 3"):
+        assert part in text
+
+
+STEPS = (
+    entry("ok", job=10, time="2026-03-01T23:59:59Z")
+    + entry("fixed", job=11, user="ada", uid=7, time="2026-03-02T00:00:00Z")
+    + entry("stopped", job=12, partition="eth", program="/bin/orted", application="/opt/lmp")
+    + entry("ok", job=16, array_job=15, array_task=1, time="2026-03-03T00:00:00Z")
+    + entry("ok", job=15, array_job=15, array_task=2, time="2026-03-03T00:00:01Z", step="1")
+    + entry("ok", job=20, het_job=20, het_offset=0, time="2026-03-04T00:00:00Z", step="batch")
+    + entry("ok", job=21, het_job=20, het_offset=1, time="2026-03-04T00:00:01Z")
+)
+
+
+@pytest.mark.parametrize(
+    ("words", "steps"),
+    [
+        ("--since 2026-03-02 --until 2026-03-02", "11.0 12.0"),
+        ("--until 2026-03-02T00:00", "10.0 11.0"),
+        ("--until 2026-03-02T00:59:59+01:00", "10.0"),
+        ("--since 2026-03-04T00:00:01Z", "20+1.0"),
+        ("--user ada", "11.0"),
+        ("--user 7,nobody", "11.0"),
+        ("--partition eth", "12.0"),
+        ("--outcome Fixed,stopped", "11.0 12.0"),
+        ("--outcome fixed --partition eth", ""),
+        ("--program lmp", "12.0"),
+        ("--program /bin/*", "12.0"),
+        ("--job 15", "15_1.0 15_2.1"),
+        ("--job 15_1", "15_1.0"),
+        ("--job 16", "15_1.0"),
+        ("--job 15.1", "15_2.1"),
+        ("--job 20", "20+0.batch 20+1.0"),
+        ("--job 20+1.0", "20+1.0"),
+        ("--job 20.batch", "20+0.batch"),
+    ],
+)
+def test_a_filter_leaves_these_steps(site: Site, words: str, steps: str) -> None:
+    answer = site.run("report", "--list", *words.split(), "-", stdin=STEPS)
+    listed = [line.split()[1] for line in answer.out.splitlines() if line.startswith("2026")]
+    assert (answer.status, listed) == (0, steps.split())
+
+
+def test_an_age_counts_back_from_now(site: Site) -> None:
+    times = (datetime.now(timezone.utc) - timedelta(days=days) for days in (6, 8))
+    log = "".join(entry("ok", time=time.strftime("%FT%TZ")) for time in times)
+    for age in ("7d", "1w", "168h", "now-7days"):
+        assert site.run("report", "--json", "--since", age, "-", stdin=log).json["outcomes"] == {"ok": 1}
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("--since 01/02/2026", "is no time"),
+        ("--since 2026-02-30", "is no time"),
+        ("--since 7", "is no time"),
+        ("--since 2026-03-02 --until 2026-03-01", "is later than"),
+        ("--outcome stoped", "did you mean stopped"),
+        ("--job 15_x", "is no job"),
+        ("--config absent", "No such file"),
+    ],
+)
+def test_a_bad_filter_is_refused(site: Site, words: str, cause: str) -> None:
+    site.run("report", *words.split(), "-").refused(cause)
+
+
+def test_the_step_after_a_torn_line_is_recovered(site: Site) -> None:
+    line = entry("ok", "check.no-policy")
+    log = "".join(line[:cut] + entry("stopped") for cut in range(1, len(line)))
+    summary = site.run("report", "--json", "-", stdin=log).json
+    assert summary["outcomes"] == {"stopped": len(line) - 1, "ok": 1}
+    assert summary["damaged_lines"] == len(line) - 1
+
+
+def test_later_members_are_skipped_and_misshapen_ones_are_damage(site: Site) -> None:
+    later = {"job": [{"outcome": 1}], "findings": [[{"name": 2}]]}
+    log = entry("ok", more=later, findings=[{"name": "port.down", "more": later}])
+    shapes: list[dict[str, Any]] = [
+        {"user": ["a"]},
+        {"findings": [1]},
+        {"findings": {}},
+        {"findings": [{"name": []}]},
+        {"repairs": [{}]},
+        {"exit_status": -1},
+    ]
+    log += "".join(entry("ok", **shape) for shape in shapes) + entry("unheard-of")
+    summary = site.run("report", "--json", "-", stdin=log).json
+    assert (summary["by_finding"], summary["damaged_lines"]) == ({"port.down": {"ok": 1}}, 7)
+
+
+def test_logs_are_read_whole_after_logrotate(site: Site) -> None:
+    log = site.write("logs/fc.log", "")
+    log.parent.chmod(0o755)
+    rule = (REPOSITORY / "etc/logrotate.conf").read_text()
+    rules = site.write("rules", rule.replace("/var/log/fabric-check.log", str(log)))
+    for outcome in ("ok", "fixed", "stopped"):
+        log.write_text(entry(outcome))
+        tool("/usr/sbin/logrotate", "--force", "--state", site.folder / "rotated", rules)
+    assert gzip.decompress((site.folder / "logs/fc.log.3.gz").read_bytes()).decode() == entry("ok")
+    summary = site.run("report", "--json", *log.parent.iterdir()).json
+    assert summary["outcomes"] == {"ok": 1, "fixed": 1, "stopped": 1}
