@@ -20,11 +20,16 @@ constexpr int status_not_found = 127;
 int check(const Arguments& arguments) {
   fabricprobe::LaunchOptions options{arguments.operands, arguments.policy(),
                                      arguments.text("--mpi")};
+  options.style = arguments.style();
   const uint32_t nodes = arguments.count("--nodes");
   const uint32_t tasks = arguments.count("--ntasks");
+  if (fabricprobe::has_launch_lines(options.command)) {
+    options.nodes = nodes;
+    options.tasks = tasks;
+    return show(fabricprobe::check_launch_lines(options), arguments);
+  }
   if (nodes != 0 || tasks == 1) options.nodes = std::max(nodes, 1U);
   options.tasks = tasks != 0 ? tasks : options.nodes;
-  options.style = arguments.style();
   fabricprobe::Bases bases;
   return show(fabricprobe::check_launch(options, bases), arguments, bases);
 }
@@ -51,8 +56,9 @@ int exec(const Arguments& arguments) {
 
 const bool has_launch_commands = register_commands({
     {"check",
-     "Say what the plugin would say on this node",
-     "  fabric-check check -- ./app\n"
+     "Judge a program, a launch line or a batch script, without running it",
+     "  fabric-check check job.sh\n"
+     "  fabric-check check -- srun -N4 --mpi=pmix ./app\n"
      "  fabric-check check --partition ib --mpi pmix -N4 -n256 -- ./app",
      {Operands::program, "PROGRAM [ARGUMENT...]"},
      {config_option,

@@ -1,5 +1,5 @@
 // A launch, checked on this node alone: as a dry run, or as the last act before it starts.
-#include "fabricprobe/launch.h"
+#include "api/launch.h"
 
 #include <cstdlib>
 
@@ -54,33 +54,6 @@ Result<std::string> mpi_type(const LaunchOptions& options, const Environment& en
   return type.empty() ? "none" : type;
 }
 
-Result<Launch> describe_launch(const LaunchOptions& options, const Environment& environment,
-                               const SlurmFiles& slurm, const Policy& policy) {
-  if (options.command.empty()) return Failure{"there is no program to check"};
-  if (options.nodes == 0 || options.tasks < options.nodes) {
-    return Failure{
-        cat(counted(options.tasks, "task"), " cannot run on ", counted(options.nodes, "node"))};
-  }
-  if (find_program(options.command.front(), environment).empty()) {
-    return Failure{printable(options.command.front(), 500) + ": no such program"};
-  }
-  const auto type = mpi_type(options, environment, slurm);
-  if (!type) return type.failure();
-  Launch launch;
-  launch.commands = {options.command};
-  launch.environment = environment;
-  launch.environment.set("SLURM_MPI_TYPE", *type);
-  launch.server = pmi_server_named(*type);
-  launch.memlock = current_memlock();
-  launch.memlock.ceiling = std::max(launch.memlock.hard, policy.max_memlock.value_or(0));
-  launch.nodes = launch.job_nodes = options.nodes;
-  launch.tasks = options.tasks;
-  launch.local_tasks = (options.tasks - 1) / options.nodes + 1;
-  launch.has_task_prolog = !slurm.value("taskprolog").empty() && !policy.trust_task_prolog;
-  launch.slurm_library_folders = slurm.library_folders();
-  return launch;
-}
-
 std::string rank_report(const Verdict& verdict, const Policy& policy, const RankOptions& options) {
   if (policy.mode < Mode::warn) return {};
   const std::string node = node_name(options.policy);
@@ -130,6 +103,49 @@ Conclusion judge_rank(const RankOptions& options) {
 }
 
 }  // namespace
+
+Result<Policy> dry_run_policy(const LaunchOptions& options, const Environment& environment,
+                              const SlurmFiles& slurm) {
+  auto policy = policy_for(options.policy, environment, slurm, false);
+  if (!policy) return policy;
+  policy->mode = Mode::enforce;
+  policy->asked_by_name = true;
+  policy->verbose = policy->verbose || options.style.verbose;
+  return policy;
+}
+
+Result<Launch> describe_launch(const LaunchOptions& options, const Environment& environment,
+                               const SlurmFiles& slurm, const Policy& policy) {
+  if (options.command.empty()) return Failure{"there is no program to check"};
+  if (options.nodes == 0 || options.tasks < options.nodes) {
+    return Failure{
+        cat(counted(options.tasks, "task"), " cannot run on ", counted(options.nodes, "node"))};
+  }
+  if (find_program(options.command.front(), environment).empty()) {
+    return Failure{printable(options.command.front(), 500) + ": no such program"};
+  }
+  const auto type = mpi_type(options, environment, slurm);
+  if (!type) return type.failure();
+  Launch launch;
+  launch.commands = {options.command};
+  launch.environment = environment;
+  launch.environment.set("SLURM_MPI_TYPE", *type);
+  launch.server = pmi_server_named(*type);
+  launch.memlock = current_memlock();
+  launch.memlock.ceiling = std::max(launch.memlock.hard, policy.max_memlock.value_or(0));
+  launch.nodes = launch.job_nodes = options.nodes;
+  launch.tasks = options.tasks;
+  launch.local_tasks = (options.tasks - 1) / options.nodes + 1;
+  launch.has_task_prolog = !slurm.value("taskprolog").empty() && !policy.trust_task_prolog;
+  launch.slurm_library_folders = slurm.library_folders();
+  return launch;
+}
+
+std::string render_dry_run(const Verdict& verdict, const Policy& policy, bool colour) {
+  return render_verdict(verdict, {}, {colour, policy.verbose, false, "pass --fabric-check to srun"},
+                        {true});
+}
+
 }  // namespace fc
 
 namespace fabricprobe {
@@ -142,11 +158,8 @@ Result<LaunchReport> check_launch(const LaunchOptions& options) {
 Result<LaunchReport> check_launch(const LaunchOptions& options, Bases& bases) {
   const fc::Environment environment = fc::own_environment();
   const fc::SlurmFiles slurm(environment);
-  auto policy = fc::policy_for(options.policy, environment, slurm, false);
+  const auto policy = fc::dry_run_policy(options, environment, slurm);
   if (!policy) return policy.failure();
-  policy->mode = fc::Mode::enforce;
-  policy->asked_by_name = true;
-  policy->verbose = policy->verbose || options.style.verbose;
   const auto launch = fc::describe_launch(options, environment, slurm, *policy);
   if (!launch) return launch.failure();
 
@@ -156,9 +169,7 @@ Result<LaunchReport> check_launch(const LaunchOptions& options, Bases& bases) {
   bases = fc::bases_of(verdict.findings);
   report.outcome = name_of(verdict.outcome);
   report.description = describe(verdict);
-  const fc::ReportStyle style{options.style.colour, policy->verbose, false,
-                              "pass --fabric-check to srun"};
-  report.text = render_verdict(verdict, {}, style, {true});
+  report.text = fc::render_dry_run(verdict, *policy, options.style.colour);
   return report;
 }
 

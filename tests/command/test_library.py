@@ -63,6 +63,7 @@ def test_only_the_interface_is_exported_under_soname_1(libdir: Path) -> None:
     listing = tool("nm", "--dynamic", "--demangle", "--defined-only", library).splitlines()
     names = {line.split()[2].split("(")[0].split("[")[0] for line in listing}
     interface = """capture_node check_config check_launch check_node compare_nodes diagnose explain
-        find_cure job_status prepare_rank report_logs suggest_policy summarise_logs sweep_paths
-        to_json to_markdown version""".split()
+        check_launch_lines find_cure has_launch_lines job_status name_of_node node_metrics
+        prepare_rank report_logs suggest_policy summarise_logs sweep_paths to_json to_markdown
+        version""".split()
     assert names == {"FABRICPROBE_1"} | {f"fabricprobe::{name}" for name in interface}

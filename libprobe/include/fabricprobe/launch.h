@@ -34,6 +34,31 @@ struct LaunchReport : Report {
 FABRICPROBE_EXPORT Result<LaunchReport> check_launch(const LaunchOptions& options);
 FABRICPROBE_EXPORT Result<LaunchReport> check_launch(const LaunchOptions& options, Bases& bases);
 
+/// Whether `command` is a batch script and its arguments, or a line of srun or mpirun.
+FABRICPROBE_EXPORT bool has_launch_lines(const std::vector<std::string>& command);
+
+struct LaunchLineReport {
+  /// In the script; 0 for a command line.
+  uint32_t line = 0;
+  std::string command;
+  /// As in LaunchReport, or else "not-judged".
+  std::string outcome;
+  /// What was checked, or why the line was not judged.
+  std::string description;
+};
+
+/// Its findings and its outcome are those of all lines together. A line that was not judged is a
+/// warning.
+struct LaunchLinesReport : LaunchReport {
+  Bases bases;
+  std::vector<LaunchLineReport> launches;
+};
+
+/// check_launch for each launch line of such a command. Nothing of it is run. `nodes` and `tasks`
+/// act as sbatch's options, and are 0 where they are not given. Fails if the policy is bad, the
+/// script cannot be read, or a command line names no program.
+FABRICPROBE_EXPORT Result<LaunchLinesReport> check_launch_lines(const LaunchOptions& options);
+
 struct RankOptions {
   std::vector<std::string> command;
   PolicyChoice policy;
@@ -50,5 +75,7 @@ FABRICPROBE_EXPORT bool prepare_rank(const RankOptions& options);
 
 FABRICPROBE_EXPORT std::string to_json(const LaunchReport& report);
 FABRICPROBE_EXPORT std::string to_json(const LaunchReport& report, const Bases& bases);
+
+FABRICPROBE_EXPORT std::string to_json(const LaunchLinesReport& report);
 
 }  // namespace fabricprobe

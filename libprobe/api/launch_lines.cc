@@ -1,0 +1,356 @@
+// The launch lines of a batch script, or one such line, judged before the job is submitted.
+#include <unistd.h>
+
+#include "api/launch.h"
+#include "api/publish.h"
+#include "base/file.h"
+#include "base/json.h"
+#include "checks/peers.h"
+#include "doctor/launch_line.h"
+#include "facts/rank.h"
+#include "input/input.h"
+#include "policy/grade.h"
+#include "site/install.h"
+#include "site/job_script.h"
+#include "site/shell.h"
+
+namespace fabricprobe {
+
+FC_MEMBERS_OF(LaunchLineReport, line, command, outcome, description)
+
+}  // namespace fabricprobe
+
+namespace fc {
+namespace {
+
+using doctor::LaunchLine;
+using doctor::LaunchOption;
+using fabricprobe::LaunchLinesReport;
+using fabricprobe::LaunchOptions;
+
+// Slurm's own default limit.
+constexpr size_t max_script_size = 4 * mib;
+
+// The script's folder need not be this process's.
+Strings with_whole_paths(const ScriptLaunch& written) {
+  Strings words = written.words;
+  std::string folder = written.folder;
+  for (size_t i = 0; i < words.size(); ++i) {
+    std::string& word = words[i];
+    const bool names_folder =
+        word.starts_with("--chdir=") ||
+        (i > 0 && is_one_of(written.words[i - 1], {"-D", "--chdir", "-wdir", "--wdir", "-wd"}));
+    if (names_folder) {
+      const std::string_view name = word.starts_with("--chdir=") ? after(word, "=") : word;
+      folder = name.starts_with('/') ? cat(name) : cat(folder, '/', name);
+    } else if (!starts_with_any(word, {"/", "-"}) && !contains(word, "=")) {
+      const std::string path = cat(folder, '/', word.starts_with("./") ? word.substr(2) : word);
+      const bool is_only_here = find_program(word, written.environment).empty() &&
+                                access(path.c_str(), X_OK) == 0 && !is_folder(path);
+      if (contains(word, "/") ? exists(path) || exists(word) : is_only_here) word = path;
+    }
+  }
+  return words;
+}
+
+Result<LaunchLine> parse_written(const ScriptLaunch& written) {
+  const Strings words = with_whole_paths(written);
+  if (has(words, ":") || has(words, "--multi-prog")) return Failure{"it starts several programs"};
+  for (const auto& [name, value] : written.environment.variables()) {
+    const bool matters = !variables_that_matter({{name, ""}}).empty() ||
+                         is_one_of(name, {"SLURM_MPI_TYPE", option_variable});
+    if (matters && !is_known(value)) return Failure{name + " is not known before the job runs"};
+  }
+  auto line = doctor::parse_launch_line(words, written.environment);
+  if (!line) {
+    return is_known(line.failure().message) && std::ranges::all_of(words, is_known)
+               ? line.failure()
+               : Failure{"its program or its options are not known before the job runs"};
+  }
+  for (const LaunchOption& option : line->options) {
+    // The word after a long option may be further options in place of its value.
+    const bool is_count =
+        option.name.size() <= 2 || starts_with_any(option.name, {"ntasks", "nodes", "cpus", "ppn"});
+    const bool is_hidden =
+        !is_known(option.name) || (option.words.back() == cat(unknown_text) && !is_count);
+    const bool matters =
+        option.is({"mpi", "p", "partition", "export", "x", "mca", "genv", "env", "fabric-check"});
+    if (is_hidden || (matters && !is_known(join(option.words, "")))) {
+      return Failure{"its options are not known before the job runs"};
+    }
+    if (starts_with_any(option.name, {"container", "het-group"})) {
+      return Failure{cat("what --", option.name, " starts cannot be seen from here")};
+    }
+    if (option.is({"export"}) && !lower(option.value).starts_with("all")) {
+      return Failure{"with --export, the tasks do not start from the script's variables"};
+    }
+  }
+  return line;
+}
+
+Environment variables_of_tasks(const LaunchLine& line, const Environment& written) {
+  Environment environment;
+  for (const auto& [name, value] : written.variables()) {
+    if (is_known(value)) environment.set(name, value);
+  }
+  const auto assign = [&](std::string_view word) {
+    if (is_assignment(word)) environment.set(before(word, '='), after(word, "="));
+  };
+  for (const LaunchOption& option : line.options) {
+    const bool has_name = option.words.size() == 3;
+    if (option.is({"export"})) std::ranges::for_each(split(option.value, ","), assign);
+    if (option.is({"fabric-check"})) environment.set(option_variable, option.value);
+    if (line.launcher == doctor::Launcher::srun) continue;
+    if (option.is({"x", "genv", "env"}))
+      assign(has_name ? option.words[1] + '=' + option.value : option.value);
+    if (option.is({"mca", "gmca", "omca"}) && has_name)
+      environment.set("OMPI_MCA_" + option.words[1], option.value);
+  }
+  return environment;
+}
+
+// Where the number of nodes is left to Slurm, one is assumed: it asks least of the network.
+void count_tasks(LaunchOptions& options, const LaunchLine& line, const Allocation& job) {
+  const auto count = [&](std::initializer_list<std::string_view> names, uint32_t otherwise) {
+    return to_number<uint32_t>(before(line.value_of(names), '-')).value_or(otherwise);
+  };
+  const bool is_srun = line.launcher == doctor::Launcher::srun;
+  const uint32_t own_nodes = is_srun ? count({"N", "nodes"}, 0) : 0;
+  const uint32_t per_node =
+      count({"ntasks-per-node", "tasks-per-node", "ppn", "npernode"}, job.tasks_per_node);
+  options.nodes = std::max(own_nodes != 0 ? own_nodes : job.nodes, 1U);
+  options.tasks = count({"n", "np", "ntasks"},
+                        job.tasks != 0 ? job.tasks : options.nodes * std::max(per_node, 1U));
+  options.nodes = std::min(options.nodes, std::max(options.tasks, 1U));
+}
+
+// The variables by which a rank knows that mpirun serves it.
+void put_under_mpirun(Launch& launch, doctor::Launcher launcher) {
+  const bool is_hydra = launcher == doctor::Launcher::hydra;
+  launch.under_mpirun = true;
+  launch.has_task_prolog = false;
+  launch.server = is_hydra ? PmiServer::pmi2 : PmiServer::pmix;
+  launch.environment.unset("SLURM_MPI_TYPE");
+  launch.environment.set(is_hydra ? "PMI_SIZE" : "OMPI_COMM_WORLD_SIZE", cat(launch.tasks));
+}
+
+// Builds of MPICH's family with a PMIx client can be served by Open MPI's mpirun.
+std::optional<Finding> mpirun_of_another(const Program& program, const LaunchLine& line) {
+  if (line.launcher == doctor::Launcher::srun || !program.mpi) return std::nullopt;
+  const MpiLibrary& mpi = *program.mpi;
+  const bool is_open_mpi = mpi.family == MpiFamily::open_mpi;
+  if (mpi.family == MpiFamily::unknown ||
+      is_open_mpi != (line.launcher == doctor::Launcher::hydra)) {
+    return std::nullopt;
+  }
+  const bool links_pmi = program.link_map && program.link_map->find("libpmi") != nullptr;
+  return make_finding("mpi.wrong-launcher",
+                      {mpi.name(), is_open_mpi ? "MPICH or Intel MPI" : "Open MPI"})
+      .note("the program loads " + mpi.path)
+      .sure_if(program.kind == ProgramKind::mpi &&
+               (is_open_mpi || (mpi.has_own_pmi1 && !links_pmi)));
+}
+
+// A login node's hardware says nothing about the job's nodes. Returns what that leaves out.
+std::string leave_out_this_node(Policy& policy, const Environment& environment) {
+  if (environment.has("SLURMD_NODENAME")) return {};
+  policy.skip.insert(policy.skip.end(), {"port", "topology", "verbs", "shm"});
+  const auto has_port = [] { return !read_node("", {}).active_ports().empty(); };
+  if (!policy.promises_rdma() || result_before(from_now(Seconds(policy.timeout)), has_port) == true)
+    return {};
+  policy.fabric = Fabric::automatic;
+  policy.skip.insert(policy.skip.end(), {"ucx", "ofi", "net", "memlock", "mpi.no-transport"});
+  return "this node has no active RDMA port, so the network's settings were not judged";
+}
+
+class LineJudge {
+ public:
+  LineJudge(const LaunchOptions& options, Allocation job)
+      : options_(options), job_(std::move(job)), slurm_(own_environment()) {
+    report.outcome = "ok";
+  }
+
+  LaunchLinesReport report;
+
+  // Nothing if it was judged.
+  std::optional<Failure> judge(const ScriptLaunch& written) {
+    if (!written.obstacle.empty()) return Failure{written.obstacle};
+    const auto line = parse_written(written);
+    if (!line) return line.failure();
+    const Environment environment = variables_of_tasks(*line, written.environment);
+    const bool is_srun = line->launcher == doctor::Launcher::srun;
+    LaunchOptions own = options_;
+    own.command = line->program;
+    own.policy.partition = job_.partition;
+    if (is_srun && !line->value_of({"mpi"}).empty()) own.mpi = line->value_of({"mpi"});
+    if (is_srun && !line->value_of({"p", "partition"}).empty())
+      own.policy.partition = before(line->value_of({"p", "partition"}), ',');
+    count_tasks(own, *line, job_);
+    auto policy = dry_run_policy(own, environment, slurm_);
+    if (!policy) return policy.failure();
+    auto launch = describe_launch(own, environment, slurm_, *policy);
+    if (!launch) return launch.failure();
+    if (!line->value_of({"task-prolog"}).empty()) launch->has_task_prolog = true;
+    if (!is_srun) put_under_mpirun(*launch, line->launcher);
+    if (written.memlock) launch->memlock = {*written.memlock, *written.memlock, *written.memlock};
+    const std::string left_out = leave_out_this_node(*policy, environment);
+
+    const Program program =
+        recognise(own.command, launch->environment, *policy, from_now(Seconds(policy->timeout)));
+    if (program.kind == ProgramKind::opaque && !program.mpi && policy->program.empty()) {
+      return Failure{cat("its program is not seen, since ", program.unseen_because,
+                         "; name the MPI program with --fabric-check=program:PATH")};
+    }
+    Verdict verdict = check_alone(*launch, *policy, installed_helper());
+    if (const auto finding = mpirun_of_another(program, *line))
+      overrule(verdict, *finding, *policy);
+    add(written, cat(counted(own.tasks, "task"), " on ", counted(own.nodes, "node")),
+        verdict.findings, name_of(verdict.outcome), describe(verdict),
+        render_dry_run(verdict, *policy, options_.style.colour));
+    if (!left_out.empty()) report.text += cat("  note: ", left_out, '\n');
+    return std::nullopt;
+  }
+
+  void pass_over(const ScriptLaunch& written, const std::string& why) {
+    Finding finding = make_finding("check.not-checked",
+                                   {written.source.empty() ? "the rest of the script was"
+                                                           : cat("line ", written.line, " was")});
+    finding.note(why).advise(
+        "check the launch where it will run: `fabric-check check -- srun ...` in an allocation");
+    const PlacedFindings findings{{finding, {}}};
+    add(written, "not judged", findings, "not-judged", printable(why, 500),
+        render_findings(findings, {}, {options_.style.colour}));
+  }
+
+ private:
+  // With the wrong mpirun, what the PMI rules say is only a consequence.
+  static void overrule(Verdict& verdict, const Finding& finding, const Policy& policy) {
+    Findings graded{finding};
+    grade_all(graded, policy);
+    if (graded.empty()) return;
+    std::erase_if(verdict.findings,
+                  [](const PlacedFinding& one) { return one.finding.id.group() == "pmi"; });
+    verdict.findings.push_back({graded.front(), {}});
+    sort_findings(verdict.findings);
+    verdict.outcome =
+        verdict.findings.front().finding.level == Level::error ? Outcome::stopped : Outcome::warned;
+  }
+
+  void add(const ScriptLaunch& written, const std::string& how, const PlacedFindings& findings,
+           std::string_view outcome, const std::string& description, const std::string& text) {
+    report.launches.push_back(
+        {static_cast<uint32_t>(written.line), written.source, cat(outcome), description});
+    std::ranges::move(publish(findings, {}), back_inserter(report.findings));
+    std::ranges::move(bases_of(findings), back_inserter(report.bases));
+    if (outcome != "ok" && report.outcome != "stopped")
+      report.outcome = outcome == "stopped" ? "stopped" : "warned";
+    if (written.line != 0)
+      report.text += cat("line ", written.line, ", ", how, ": ", written.source, '\n');
+    report.text += text;
+  }
+
+  const LaunchOptions& options_;
+  Allocation job_;
+  SlurmFiles slurm_;
+};
+
+Result<LaunchLinesReport> check_one_line(const LaunchOptions& options, Allocation job) {
+  const Environment environment = own_environment();
+  const auto inherited = [&](const char* name) {
+    return to_number<uint32_t>(environment.get(name)).value_or(0);
+  };
+  if (job.nodes == 0) job.nodes = inherited("SLURM_JOB_NUM_NODES");
+  if (job.tasks == 0) job.tasks = inherited("SLURM_NTASKS");
+  if (job.nodes == 0) job.nodes = LaunchOptions{}.nodes;
+  Command command = unwrap(options.command, environment, {});
+  const ScriptLaunch written{.source = printable(doctor::shell_line(options.command), 200),
+                             .words = std::move(command.arguments),
+                             .environment = std::move(command.environment),
+                             .folder = real_path(".")};
+  LineJudge judge(options, std::move(job));
+  if (auto failure = judge.judge(written))
+    return Failure{"the line cannot be judged: " + printable(failure->message, 500)};
+  judge.report.description = judge.report.launches.front().description;
+  return std::move(judge.report);
+}
+
+Result<LaunchLinesReport> check_script(const LaunchOptions& options, const Allocation& asked) {
+  const std::string& file = options.command.front();
+  auto text = read_input(file, max_script_size);
+  if (!text) return text.failure();
+  const bool has_dos_ends = contains(*text, "\r");
+  std::string clean;
+  for (size_t i = 0; i < text->size(); ++i) {
+    if ((*text)[i] != '\r') clean += (*text)[i];
+    if ((*text)[i] == '\r' && (*text)[i + 1] != '\n') clean += '\n';
+  }
+  if (clean.starts_with("\xEF\xBB\xBF")) clean.erase(0, 3);
+  const std::string_view first = before(clean, '\n');
+  if (contains(clean, {"\0", 1}) ||
+      (first.starts_with("#!") &&
+       (!contains(first, "sh") || contains(first, "csh") || contains(first, "fish")))) {
+    return file_failure(file, "only a script for sh, bash, ksh or zsh can be read");
+  }
+  const JobScript script = read_job_script(clean, options.command, own_environment(), asked);
+  LineJudge judge(options, script.allocation);
+  size_t judged = 0;
+  for (const ScriptLaunch& written : script.launches) {
+    const auto failure = judge.judge(written);
+    if (failure) judge.pass_over(written, failure->message);
+    if (!failure) ++judged;
+    judge.report.text += '\n';
+  }
+  if (!script.unread_because.empty()) judge.pass_over({}, script.unread_because);
+  LaunchLinesReport& report = judge.report;
+  report.description =
+      script.launches.empty()
+          ? "no line starts srun or mpirun, so nothing was checked"
+          : cat("judged ", judged, " of ", counted(script.launches.size(), "launch line"));
+  report.text += cat("fabric-check: ", input_name(file), ": ", report.description, '\n');
+  if (has_dos_ends || !text->starts_with("#!")) {
+    report.text +=
+        cat("  note: sbatch refuses a script that ",
+            has_dos_ends ? "has DOS line ends; run dos2unix on it\n" : "does not start with #!\n");
+  }
+  return std::move(report);
+}
+
+bool starts_with_launcher(const Strings& command) {
+  return is_launcher_name(unwrap(command, own_environment(), {}).name());
+}
+
+}  // namespace
+}  // namespace fc
+
+namespace fabricprobe {
+
+// A script that can be run and launches nothing is a task's wrapper, which check_launch is for.
+bool has_launch_lines(const std::vector<std::string>& command) {
+  if (command.empty()) return false;
+  if (command.front() == "-" || fc::starts_with_launcher(command)) return true;
+  const std::string& file = command.front();
+  const std::string start = fc::read_at(fc::open_regular(file), 0, fc::mib);
+  if (start.empty() || start.starts_with("\177ELF")) return false;
+  const auto launches = [](const std::string& line) {
+    return line.starts_with("#SBATCH") || fc::mentions_launcher(fc::before(line, '#'));
+  };
+  const std::string path = fc::find_program(file, fc::own_environment());
+  return access(path.c_str(), X_OK) != 0 || std::ranges::any_of(fc::split(start, "\r\n"), launches);
+}
+
+Result<LaunchLinesReport> check_launch_lines(const LaunchOptions& options) {
+  if (options.command.empty()) return Failure{"there is no script or launch line to check"};
+  if (const auto site = fc::read_valid_policy(options.policy); !site) return site.failure();
+  const fc::Allocation asked{options.nodes, options.tasks, 0, options.policy.partition};
+  return fc::starts_with_launcher(options.command) ? fc::check_one_line(options, asked)
+                                                   : fc::check_script(options, asked);
+}
+
+std::string to_json(const LaunchLinesReport& report) {
+  return fc::json_document({{"outcome", report.outcome},
+                            {"description", report.description},
+                            {"launches", fc::json_of(report.launches)}},
+                           report, report.bases);
+}
+
+}  // namespace fabricprobe
