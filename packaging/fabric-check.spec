@@ -9,12 +9,17 @@ Source0:        %{name}-%{version}.tar.gz
 
 BuildRequires:  cmake >= 3.20, make, gcc-c++ >= 11, libstdc++-static, pkgconfig
 BuildRequires:  slurm-devel, pmix-devel, libfabric-devel, ucx-devel, rdma-core-devel
-BuildRequires:  hwloc-devel, fmt-devel, json-devel, cli11-devel, golang-github-cpuguy83-md2man
+BuildRequires:  hwloc-devel, fmt-devel, json-devel, cli11-devel, libarchive-devel, pkgconfig(libhs)
+BuildRequires:  golang-github-cpuguy83-md2man
 Requires:       (slurm >= %{slurm_release} with slurm < %{next_slurm_release})
+# The command loads these on first use, so rpm cannot find them by itself.
+Requires:       libarchive.so.13()(64bit), libhs.so.5()(64bit)
+Recommends:     logrotate
 Suggests:       slurm-libpmi
 
 # The plugin is not a library for others to link.
-%global __provides_exclude_from ^%{_libdir}/slurm
+%global __provides_exclude_from ^(%{_libdir}/slurm|%{_libexecdir})
+%global __requires_exclude_from /preload/
 
 %description
 fabric-check looks at a job step just before its tasks start: at the program's
@@ -37,9 +42,11 @@ cmake --build build %{?_smp_mflags}
 
 %install
 DESTDIR=%{buildroot} cmake --install build
+install -D -m 644 etc/logrotate.conf %{buildroot}%{_sysconfdir}/logrotate.d/fabric-check
 
 %files
 %license LICENSE
+%config(noreplace) %{_sysconfdir}/logrotate.d/fabric-check
 %{_bindir}/fabric-check
 %{_libdir}/slurm*/fabric_check.so
 %{_libexecdir}/fabric-check/
