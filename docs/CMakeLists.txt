@@ -20,5 +20,5 @@ add_man_page(policy.md fabric-check.conf 5 "the policy of the fabric-check Slurm
 add_man_page(plugin.md fabric_check 8 "Slurm plugin that checks and repairs MPI launches")
 
 # The man pages refer to the others.
-file(GLOB pages CONFIGURE_DEPENDS *.md)
+file(GLOB pages CONFIGURE_DEPENDS *.md *.svg)
 install(FILES ${pages} TYPE DOC)
