@@ -21,12 +21,16 @@ def counters(cluster: Cluster) -> dict[str, float]:
     cluster.wait_until_quiet()
     text = (cluster.site / "n1.prom").read_text()
     subprocess.run(["promtool", "check", "metrics"], input=text.encode(), check=True)
-    return {name: float(value) for name, value in re.findall(r"(?m)^fabric_check_(\S+) (\S+)", text)}
+    return {
+        name: float(value) for name, value in re.findall(r"(?m)^fabric_check_(\S+) (\S+)", text)
+    }
 
 
 def test_steps_that_end_together_are_all_counted_and_leave_no_users_text(cluster: Cluster) -> None:
     cluster.policy(f"Mode=fix MetricsFile={cluster.site}/%n.prom")
-    cluster.run(f"salloc -Q -N1 -w n1 bash -c 'for i in $(seq 12); do {SWEEP} & done; wait'").started(12)
+    cluster.run(
+        f"salloc -Q -N1 -w n1 bash -c 'for i in $(seq 12); do {SWEEP} & done; wait'"
+    ).started(12)
     cluster.run(f"srun -N2 -J secret {SINGLETONS}").stopped("pmi.no-server")
     found = counters(cluster)
     assert found['steps_total{outcome="ok"}'] == 12
@@ -65,9 +69,7 @@ def ask_prometheus(cluster: Cluster, change: str, queries: list[str]) -> list[An
     return [json.loads(line) for line in cluster.root(script).splitlines()]
 
 
-def test_every_query_of_the_dashboard_and_the_alerts_finds_data(
-    cluster: Cluster
-) -> None:
+def test_every_query_of_the_dashboard_and_the_alerts_finds_data(cluster: Cluster) -> None:
     cluster.policy(f"Mode=fix MetricsFile={cluster.site}/%n.prom LogFile=/no/folder/log")
     cluster.run(f"srun -N2 {SINGLETONS}").stopped("pmi.no-server")
     assert counters(cluster)['failures_total{kind="log"}'] == 1

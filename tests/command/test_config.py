@@ -191,7 +191,13 @@ def use_cluster(site: Site, more: str = "") -> None:
         ("", "Syslog=no", "nothing to read", "", "LogFile={folder}/log"),
         ("", "Doctor=9", "InRank=yes", "", "InRank=yes"),
         ("", "PartitionName=eth Fabric=auto", "partition eth,", "", "NodeName=e[1-2] Fabric=tcp"),
-        ("", "NodeName=cn[01-03] MinRate=1", "2: NodeName=cn[01-03] matches no", "NodeName=cn02", ""),
+        (
+            "",
+            "NodeName=cn[01-03] MinRate=1",
+            "2: NodeName=cn[01-03] matches no",
+            "NodeName=cn02",
+            "",
+        ),
         ("", "NodeName=ALL MinRate=1", "write NodeName=DEFAULT", "NodeName=ALL", ""),
         ("SlurmctldParameters=a,enable_configless", "", "reconfigure", "SlurmctldParameters=a", ""),
     ],
@@ -225,9 +231,16 @@ def test_a_forgotten_backslash_is_noted_and_keeps_its_meaning(site: Site, second
 
 @pytest.mark.parametrize(
     ("setting", "meant"),
-    [("Drain=true", "yes"), ("Disable=1", "yes"), ("Syslog=OFF", "no"), ("Fabric=ib", "infiniband")],
+    [
+        ("Drain=true", "yes"),
+        ("Disable=1", "yes"),
+        ("Syslog=OFF", "no"),
+        ("Fabric=ib", "infiniband"),
+    ],
 )
-def test_the_suggested_value_is_the_one_that_was_meant(site: Site, setting: str, meant: str) -> None:
+def test_the_suggested_value_is_the_one_that_was_meant(
+    site: Site, setting: str, meant: str
+) -> None:
     site.policy(setting)
     assert f"did you mean {meant}?" in config(site).json["errors"][0]
 

@@ -145,7 +145,9 @@ def test_safety_sorts_the_stops_by_how_they_really_ended(site: Site) -> None:
     safety = site.run("report", "--json", "-", stdin=WEEK).json["safety"]
     counts = [safety[name] for name in ("ended_well", "one_rank_jobs", "failed", "end_unknown")]
     assert counts == [4, 2, 1, 1]
-    rows = [(row["program"], row["finding"], row["steps"]) for row in safety["ended_well_by_program"]]
+    rows = [
+        (row["program"], row["finding"], row["steps"]) for row in safety["ended_well_by_program"]
+    ]
     assert rows == [
         ("/opt/blockMesh", "pmi.mismatch", 2),
         ("/opt/joined", "pmi.no-server", 1),
@@ -153,7 +155,9 @@ def test_safety_sorts_the_stops_by_how_they_really_ended(site: Site) -> None:
     ]
     wrong, _, right = site.run("report", "--safety", "-", stdin=WEEK).out.partition("rightly")
     assert "not safe yet: it would have stopped 4 steps" in wrong
-    assert "PartitionName=DEFAULT ExemptPrograms=/opt/blockMesh,/opt/joined Warn=port.slow\n" in wrong
+    assert (
+        "PartitionName=DEFAULT ExemptPrograms=/opt/blockMesh,/opt/joined Warn=port.slow\n" in wrong
+    )
     assert "/opt/farm" in right and "/opt/farm" not in wrong
 
 
@@ -163,7 +167,9 @@ def test_a_log_with_no_exit_status_is_not_called_safe(site: Site) -> None:
 
 
 @pytest.mark.parametrize("name", ["/a b/x,y Mode=off #'", "/*/[a]\\", "none", "/" + "x" * 400])
-def test_the_sparing_line_spares_that_program_and_changes_nothing_else(site: Site, name: str) -> None:
+def test_the_sparing_line_spares_that_program_and_changes_nothing_else(
+    site: Site, name: str
+) -> None:
     log = ended("would-stop", "pmi.mismatch", name, 0)
     site.policy("Mode=fix ExemptPrograms=earlier")
     line = site.run("report", "--json", "-", stdin=log).json["safety"]["policy_line"]
@@ -255,7 +261,9 @@ def test_an_age_counts_back_from_now(site: Site) -> None:
     times = (datetime.now(timezone.utc) - timedelta(days=days) for days in (6, 8))
     log = "".join(entry("ok", time=time.strftime("%FT%TZ")) for time in times)
     for age in ("7d", "1w", "168h", "now-7days"):
-        assert site.run("report", "--json", "--since", age, "-", stdin=log).json["outcomes"] == {"ok": 1}
+        assert site.run("report", "--json", "--since", age, "-", stdin=log).json["outcomes"] == {
+            "ok": 1
+        }
 
 
 @pytest.mark.parametrize(

@@ -54,7 +54,10 @@ def test_each_line_is_judged_and_nothing_is_run(site: Site) -> None:
         (f"source settings\n{GOOD}", "stopped"),
         ("export SLURM_MPI_TYPE=pmi2\nsrun ./app", "ok"),
         ("srun -n1 ./app; srun --fabric-check=skip:pmi ./app; srun hostname", "ok ok ok"),
-        (f"# srun ./app\necho srun ./app\ncat <<END\n{BAD}'\nEND\n{GOOD} # it's\nexit\nsrun ./app", "ok"),
+        (
+            f"# srun ./app\necho srun ./app\ncat <<END\n{BAD}'\nEND\n{GOOD} # it's\nexit\nsrun ./app",
+            "ok",
+        ),
     ],
 )
 def test_the_shells_own_work_is_followed(site: Site, body: str, wanted: str) -> None:
@@ -129,7 +132,10 @@ def test_a_script_that_was_not_read_whole_is_not_called_ok(site: Site) -> None:
     assert "nothing was checked" in check(site, "./app").json["description"]
     assert "not closed" in check(site, f"echo 'a\n{GOOD}").json["launches"][0]["description"]
     assert "more than 200" in check(site, "srun ./no\n" * 300).json["launches"][-1]["description"]
-    assert outcomes(check(site, "export UCX_A=a\n" + "UCX_A=$UCX_A$UCX_A\n" * 99 + GOOD)) == "not-judged"
+    assert (
+        outcomes(check(site, "export UCX_A=a\n" + "UCX_A=$UCX_A$UCX_A\n" * 99 + GOOD))
+        == "not-judged"
+    )
     site.run("check", site.write("job.csh", "#!/bin/tcsh\nsrun ./app")).refused("only a script for")
 
 

@@ -1,0 +1,30 @@
+// From a line of srun or mpirun as it is written to the launch that it would make.
+#pragma once
+
+#include "doctor/launch_line.h"
+#include "fabricprobe/launch.h"
+#include "facts/facts.h"
+#include "findings/finding.h"
+#include "site/job_script.h"
+
+namespace fc {
+
+// The failure says why the line cannot be judged.
+Result<doctor::LaunchLine> parse_written(const ScriptLaunch& written);
+
+// Those of `written` that are known, and what the line's options set.
+Environment variables_of_tasks(const doctor::LaunchLine& line, const Environment& written);
+
+// Where the number of nodes is left to Slurm, one is assumed: it asks least of the network.
+void count_tasks(fabricprobe::LaunchOptions& options, const doctor::LaunchLine& line,
+                 const Allocation& job);
+
+// Makes mpirun the launch's PMI server.
+void put_under_mpirun(Launch& launch, doctor::Launcher launcher);
+
+std::optional<Finding> mpirun_of_another(const Program& program, const doctor::LaunchLine& line);
+
+// A login node's hardware says nothing about the job's nodes. Returns what that leaves out.
+std::string leave_out_this_node(Policy& policy, const Environment& environment);
+
+}  // namespace fc
