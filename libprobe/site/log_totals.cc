@@ -174,11 +174,23 @@ std::string Safety::sparing_line() const {
 }
 
 void Savings::add(const StepRecord& step) {
-  uint64_t* word = row_of(seen_, step.job / 64);
+  Seen* seen = row_of(seen_, step.job / 64);
   const uint64_t bit = uint64_t{1} << (step.job % 64);
-  if (word == nullptr || (std::exchange(*word, *word | bit) & bit) != 0) return;
-  ++jobs;
-  if (!step.job_node_hours) ++jobs_without_limit;
+  if (seen == nullptr || (seen->with_hours & bit) != 0) return;
+  if ((std::exchange(seen->jobs, seen->jobs | bit) & bit) == 0) {
+    ++jobs;
+    if (!step.job_node_hours) ++jobs_without_limit;
+  } else if (step.job_node_hours) {
+    // Only some of a job's steps tell its node-hours.
+    --jobs_without_limit;
+    const std::string name = job_name(step);
+    const auto listed = std::find_if(largest_.lower_bound(0), largest_.end(),
+                                     [&](const auto& entry) { return entry.second.job == name; });
+    if (listed != largest_.end()) largest_.erase(listed);
+  } else {
+    return;
+  }
+  if (step.job_node_hours) seen->with_hours |= bit;
   const double hours = step.job_node_hours.value_or(0);
   node_hours += hours;
   if (largest_.size() == max_listed) {

@@ -72,7 +72,11 @@ class Savings {
 
  private:
   // One bit for each job, since their numbers lie close together.
-  std::map<uint64_t, uint64_t> seen_;
+  struct Seen {
+    uint64_t jobs = 0;
+    uint64_t with_hours = 0;
+  };
+  std::map<uint64_t, Seen> seen_;
   std::multimap<double, SavedJob, std::greater<>> largest_;
 };
 

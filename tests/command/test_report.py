@@ -184,7 +184,7 @@ def test_the_sparing_line_spares_that_program_and_changes_nothing_else(
 
 
 def test_a_saved_job_counts_once_with_its_node_hours(site: Site) -> None:
-    log = entry("fixed", "pmi.no-server", job=1, job_node_hours=8) * 3
+    log = (entry("fixed", job=1) + entry("fixed", job=1, job_node_hours=8)) * 2
     log += entry("stopped", "port.down", job=70, job_node_hours=96.5) + entry("fixed", job=2)
     log += entry("ok", job=3, job_node_hours=1000)
     log += ended("would-stop", "pmi.mismatch", "app", 0, job=4, job_node_hours=1000)
