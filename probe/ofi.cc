@@ -18,15 +18,13 @@ std::string core_name(const fi_info* info) {
   return name == nullptr ? "" : cat(before(name, ';'));
 }
 
-bool is_layer(std::string_view provider) {
-  return starts_with_any(provider, {"ofi_", "off_"}) || provider == "lnx";
-}
+bool is_layer(std::string_view provider) { return starts_with_any(provider, {"ofi_", "off_"}); }
 
-bool is_considered(const OfiRequest& request, const std::string& provider) {
-  if (!request.wanted.empty()) return provider == request.wanted;
-  const auto is_it = [&](const std::string& name) {
-    return same_ignoring_case(before(name, ';'), provider);
-  };
+bool is_considered(const OfiRequest& request, const fi_info* info) {
+  if (!request.wanted.empty()) return core_name(info) == request.wanted;
+  const std::string whole =
+      lower(info->fabric_attr->prov_name == nullptr ? "" : info->fabric_attr->prov_name);
+  const auto is_it = [&](const std::string& prefix) { return whole.starts_with(lower(prefix)); };
   return request.included.empty() ? std::ranges::none_of(request.excluded, is_it)
                                   : std::ranges::any_of(request.included, is_it);
 }
@@ -59,6 +57,8 @@ Libfabric::Libfabric(const OfiRequest& request, bool opens_endpoint) : library_(
   }
   answer_.provider = core_name(info);
   if (info->domain_attr->name != nullptr) answer_.domain = info->domain_attr->name;
+  // What it needs of its caller depends on the providers that it joins.
+  if (answer_.provider == linking_provider) return;
   if (opens_endpoint || is_tcp_provider(answer_.provider)) open(info);
 }
 
@@ -78,14 +78,21 @@ fi_info* Libfabric::select(const OfiRequest& request) {
   hints->mode = FI_CONTEXT | FI_CONTEXT2 | FI_ASYNC_IOV | FI_RX_CQ_DATA;
   hints->ep_attr->type = FI_EP_RDM;
   hints->domain_attr->mr_mode = FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY | FI_MR_ENDPOINT;
+  fi_info* list = get_info(0, hints);
+  if (list == nullptr && contains(lower(variable("FI_PROVIDER")), linking_provider)) {
+    // It may have tagged messages only, which are all that Open MPI needs.
+    hints->caps = FI_TAGGED;
+    list = get_info(0, hints);
+  }
+  const auto rank_of = [&](const fi_info* info) {
+    return std::pair(core_name(info) != request.last_resort, !is_local_provider(core_name(info)));
+  };
   fi_info* chosen = nullptr;
-  for (fi_info* info = get_info(0, hints); info != nullptr; info = info->next) {
-    const std::string provider = core_name(info);
-    if (is_layer(provider)) continue;
-    add_once(answer_.providers, provider);
-    const bool is_better =
-        chosen == nullptr || (is_local_provider(core_name(chosen)) && !is_local_provider(provider));
-    if (is_better && is_considered(request, provider)) chosen = info;
+  for (fi_info* info = list; info != nullptr; info = info->next) {
+    if (is_layer(core_name(info))) continue;
+    add_once(answer_.providers, core_name(info));
+    if (is_considered(request, info) && (chosen == nullptr || rank_of(info) > rank_of(chosen)))
+      chosen = info;
   }
   answer_.has_any_provider = !answer_.providers.empty();
   return chosen;
@@ -96,7 +103,9 @@ void Libfabric::explain_absence(const OfiRequest& request) {
   for (fi_info* info = get_info(FI_PROV_ATTR_ONLY, nullptr); info != nullptr; info = info->next) {
     if (!is_layer(core_name(info))) loaded.push_back(core_name(info));
   }
-  answer_.has_any_provider = answer_.has_any_provider || !loaded.empty();
+  answer_.has_any_provider =
+      answer_.has_any_provider ||
+      std::ranges::any_of(loaded, [](const std::string& name) { return name != linking_provider; });
   const std::string filter = variable("FI_PROVIDER");
   if (!request.wanted.empty() && !filter.empty() && !same_ignoring_case(filter, request.wanted)) {
     answer_.why_missing = "the two variables disagree, and each hides the other's provider";

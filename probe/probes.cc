@@ -1,5 +1,7 @@
 #include <link.h>
 
+#include <cstdlib>
+
 #include "probe/commands.h"
 #include "probe/ofi.h"
 #include "probe/ucx.h"
@@ -48,6 +50,10 @@ void run_probes(const ProbeRequest& request, const Console& console) {
   }
   if (!ucx.empty()) {
     facts.ucx = Ucx(ucx, console, can_register).answer();
+    if (!request.transports_with_dc.empty() && facts.ucx->has_dc()) {
+      setenv("UCX_TLS", request.transports_with_dc.c_str(), 1);
+      facts.ucx = Ucx(ucx, console, can_register).answer();
+    }
     report();
   }
   if (!request.pmix_library.empty()) facts.pmix = probe_pmix(request.pmix_library);

@@ -21,18 +21,19 @@ auto own(T* resource, int (*release)(T*)) {
   return std::unique_ptr<T, int (*)(T*)>(resource, release);
 }
 
-// libibverbs does not say why it skips or refuses a device. Empty if the device's file opens.
-std::string why_unreachable(const std::string& adapter) {
+// libibverbs does not say why it skips or refuses a device. `otherwise` is why if its file opens.
+void explain_refusal(VerbsDevice& device, const std::string& otherwise) {
   const std::string folder = "/sys/class/infiniband_verbs/";
+  device.error = "the kernel has no uverbs device for it; is the ib_uverbs module loaded?";
   for (const std::string& name : list_folder(folder)) {
-    if (read_attribute(cat(folder, name, "/ibdev")) != adapter) continue;
+    if (read_attribute(cat(folder, name, "/ibdev")) != device.adapter) continue;
     const std::string path = "/dev/infiniband/" + name;
-    if (Fd(open(path.c_str(), O_RDWR | O_CLOEXEC | O_NONBLOCK))) return {};
-    const int error = errno;
-    return cat(path, ": ", error_text(error),
-               error == EPERM ? "; the step's device cgroup denies it" : "");
+    const Fd file(open(path.c_str(), O_RDWR | O_CLOEXEC | O_NONBLOCK));
+    const int error = file ? 0 : errno;
+    device.is_withheld = error == EPERM;
+    device.error = file ? otherwise : cat(path, ": ", error_text(error));
+    if (device.is_withheld) device.error += "; the step's device cgroup denies it";
   }
-  return "the kernel has no uverbs device for it; is the ib_uverbs module loaded?";
 }
 
 // The error number; 0 if the memory was registered.
@@ -80,8 +81,7 @@ VerbsDevice probe_device(const Library& verbs, std::span<ibv_device*> listed,
     return adapter == FUNCTION_OF(verbs, ibv_get_device_name)(one);
   });
   if (found == listed.end()) {
-    device.error = why_unreachable(adapter);
-    if (device.error.empty()) device.error = "libibverbs has no driver library for it";
+    explain_refusal(device, "libibverbs has no driver library for it");
     return device;
   }
   device.stage = Stage::listed;
@@ -89,11 +89,9 @@ VerbsDevice probe_device(const Library& verbs, std::span<ibv_device*> listed,
       own(FUNCTION_OF(verbs, ibv_open_device)(*found), FUNCTION_OF(verbs, ibv_close_device));
   if (context) {
     use_device(verbs, context.get(), limit, device);
-    return device;
+  } else {
+    explain_refusal(device, "ibv_open_device: " + error_text(errno));
   }
-  const int error = errno;
-  device.error = why_unreachable(adapter);
-  if (device.error.empty()) device.error = "ibv_open_device: " + error_text(error);
   return device;
 }
 

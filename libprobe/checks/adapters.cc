@@ -17,8 +17,12 @@ Findings faults_of(const VerbsAnswer& verbs) {
   return faults;
 }
 
-void check_verbs(const Evidence& evidence, const VerbsAnswer& verbs, Findings& out) {
+void check_verbs(const Evidence& evidence, VerbsAnswer verbs, Findings& out) {
   const Route& route = evidence.route;
+  // With gres/nic, a step may open only the adapters that Slurm has given it.
+  if (faults_of(verbs).size() < verbs.devices.size()) {
+    std::erase_if(verbs.devices, [](const VerbsDevice& device) { return device.is_withheld; });
+  }
   Findings faults = faults_of(verbs);
   // Without Devices any one adapter will do, and a library that found one has proved the point.
   if (evidence.policy.devices.empty()) {
@@ -48,7 +52,11 @@ void explain_limit(Finding& finding, const Memlock& limit, uint64_t needed) {
                      ", and its tasks inherit it"));
     finding.help.clear();
   }
-  if (limit.ceiling > limit.soft && limit.ceiling >= needed) finding.offer({{}, true, false});
+  if (limit.ceiling <= limit.soft || limit.ceiling < needed) return;
+  finding.offer({{}, true, false});
+  // The catalogue's remedy names MaxMemlock, which is what makes this repair possible.
+  if (finding.help.empty())
+    finding.advise("an administrator should set LimitMEMLOCK=infinity for slurmd");
 }
 
 // The most that this job is sure to register.
@@ -61,7 +69,8 @@ uint64_t sure_need(const Evidence& evidence) {
     const std::string& name = entry.first;
     return starts_with_any(name, {"UCX_", "FI_OFI_RXM_", "FI_VERBS_"}) &&
            (name.ends_with("_BUFS_GROW") || name.ends_with("_SEG_SIZE") ||
-            name.ends_with("_MAX_BUFS") || name.ends_with("_BUFFER_SIZE"));
+            name.ends_with("_MAX_BUFS") || name.ends_with("_RX_QUEUE_LEN") ||
+            name.ends_with("_BUFFER_SIZE"));
   });
   if (is_tuned) return registration_at_start;
   const bool only_ud = on_ucx && evidence.route.is_rdma() &&
@@ -69,6 +78,25 @@ uint64_t sure_need(const Evidence& evidence) {
                          return starts_with_any(resource.transport, {"rc_", "dc_"});
                        });
   return only_ud ? registration_for_ud : registration_for_rc;
+}
+
+// UCX takes a pool for each port that it uses, and the probe has registered only one.
+void check_rails(const Evidence& evidence, Findings& out) {
+  const Facts& facts = evidence.facts;
+  if (!evidence.route.on_ucx || !facts.spans_nodes() || sure_need(evidence) != registration_for_rc)
+    return;
+  Strings ports;
+  for (const UcxResource& resource : facts.ucx().resources) {
+    if (resource.is_rdma()) add_once(ports, resource.device);
+  }
+  const Memlock& limit = facts.launch.memlock;
+  const uint64_t needed = registration_for_rc * ports.size();
+  if (ports.size() < 2 || limit.soft >= needed) return;
+  raise(out, "memlock.registration", format_size(limit.soft), format_size(needed))
+      .note(cat("UCX takes ", format_size(registration_for_rc),
+                " for each port that it uses, and has ", ports.size()))
+      .sure_if(false);
+  explain_limit(out.back(), limit, needed);
 }
 
 }  // namespace
@@ -111,7 +139,11 @@ void check_memlock(const Evidence& evidence, Findings& out) {
   const bool needs_none =
       evidence.route.is_tcp() &&
       (evidence.route.tcp_by_choice || refused > registration_at_start || !evidence.route.on_ucx);
-  if (refused == unlimited || needs_none || evidence.policy.fabric == Fabric::tcp) return;
+  // These do not go through verbs, whatever other adapter the node has.
+  const bool passes_verbs = facts.live.ofi && evidence.route.api == Route::Api::ofi &&
+                            is_one_of(facts.live.ofi->provider, {"cxi", "psm2", "opx"});
+  if (needs_none || passes_verbs || evidence.policy.fabric == Fabric::tcp) return;
+  if (refused == unlimited) return check_rails(evidence, out);
   const bool is_mpi = facts.program.kind == ProgramKind::mpi;
   const bool is_sure = refused <= sure_need(evidence);
   if (is_mpi && !is_sure && !facts.spans_nodes()) return;

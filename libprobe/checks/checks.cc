@@ -29,6 +29,20 @@ void check_program(const Program& program, Findings& out) {
   }
 }
 
+void check_hint(const Program& program, Findings& out) {
+  if (program.bad_hint.empty()) return;
+  raise(out, "check.not-checked", "the program was")
+      .note(program.bad_hint)
+      .advise(
+          "name the program or library that links MPI; for mpi4py, that is the MPI*.so in its "
+          "folder");
+}
+
+// A program that cannot be loaded fails whether or not it would have started MPI.
+bool may_never_start_mpi(const Program& program) {
+  return !program.starts_mpi_itself && program.missing_libraries.empty();
+}
+
 }  // namespace
 
 const Family& family_of(const Facts& facts) {
@@ -40,13 +54,26 @@ Standing standing_of(const Facts& facts, const Policy& policy) {
   const ProgramKind kind = facts.program.kind;
   Standing standing;
   if (kind == ProgramKind::plain && !policy.asked_by_name) standing.node.reset();
-  if (kind == ProgramKind::opaque && (!policy.enforce_scripts || facts.launch.is_batch))
+  const bool may_be_serial = kind == ProgramKind::mpi && may_never_start_mpi(facts.program);
+  if (may_be_serial) {
+    // A change to MPI's variables does no harm to a program that never reads them.
+    standing.environment = Level::warning;
+    standing.doubt =
+        "this is only a warning, since MPI is started by a library that the program may never call";
+  }
+  if ((kind == ProgramKind::opaque || may_be_serial) &&
+      (!policy.enforce_scripts || facts.launch.is_batch))
     standing.node = Level::warning;
   // These run after the check, and may change any variable.
   if (kind == ProgramKind::opaque || kind == ProgramKind::launcher ||
       facts.launch.has_task_prolog) {
     standing.environment = Level::warning;
     standing.repairs_variables = false;
+  }
+  if (facts.launch.has_task_prolog && kind == ProgramKind::mpi && !may_be_serial) {
+    standing.doubt =
+        "this is only a warning, since a task prolog runs later and may change the variables; "
+        "for slurm.conf's TaskProlog, an administrator can set TrustTaskProlog=yes";
   }
   return standing;
 }
@@ -61,13 +88,17 @@ Findings run_checks(const Facts& facts, const Policy& policy) {
       out.empty() && facts.program.mpi && facts.program.missing_libraries.empty();
   if (!facts.launch.is_batch) check_adapters(evidence, out);
   check_memlock(evidence, out);
-  if (can_start || facts.program.kind == ProgramKind::mpirun) check_pmi(evidence, out);
+  // One task of such a program is a serial tool, as a rule, and needs no PMI server.
+  const bool is_tool = may_never_start_mpi(facts.program) && facts.launch.tasks == 1;
+  if ((can_start && !is_tool) || facts.program.kind == ProgramKind::mpirun)
+    check_pmi(evidence, out);
   check_rank(evidence, out);
   if (can_start) {
     family_of(facts).check_transport(evidence, out);
     check_ucx(evidence, out);
   }
   if (can_start || facts.program.uses_nccl) check_net(evidence, out);
+  check_hint(facts.program, out);
   grade_all(out, policy, standing_of(facts, policy));
   return out;
 }

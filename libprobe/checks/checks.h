@@ -29,6 +29,9 @@ struct Route {
   // The variable that steers them, with the list to extend if it names those to leave out.
   VariableChanges interface_control;
   bool tcp_by_choice = false;
+  // For a job on TCP: the setting that keeps it there, and the commands that leave or choose TCP.
+  std::string why_tcp;
+  std::string ways_out;
   // The job opens the UCX that was probed, by itself or through libfabric.
   bool on_ucx = false;
 
@@ -93,7 +96,8 @@ void check_clients(const Facts& facts, const PmiClients& clients, Findings& out)
 void check_pmix_modules(const Facts& facts, const PmiLibrary& client, Findings& out);
 void check_pmi(const Evidence& evidence, Findings& out);
 
-enum class WithoutShm { slows_down, may_fail, fails };
+// `fails` if there is next to no room, and `fails_at_once` with less than 1 MiB for each rank.
+enum class WithoutShm { slows_down, may_fail, fails, fails_at_once };
 void check_shm(const Evidence& evidence, WithoutShm fate, Findings& out);
 void check_adapters(const Evidence& evidence, Findings& out);
 void check_memlock(const Evidence& evidence, Findings& out);
@@ -104,6 +108,10 @@ void check_net(const Evidence& evidence, Findings& out);
 
 // Adds the other providers that might work, for a finding about the selected one.
 void offer_other_providers(const Evidence& evidence, Finding& finding);
+// A library's own message, less the numbers and random names that differ from node to node.
+std::string without_numbers(std::string_view message);
+// Whether the UCX that the program would load is sure not to load.
+bool ucx_fails_to_load(const Facts& facts);
 // Why no library can use the node's adapters; empty if the node shows no reason.
 std::string why_adapters_fail(const Facts& facts);
 

@@ -95,9 +95,7 @@ void check_silent_tcp(const Evidence& evidence, Findings& out) {
       .note(why_adapters_fail(facts))
       .grave_if(evidence.rdma_is_promised())
       .probed();
-  if (const McaParameter pml = facts.open_mpi.parameter("pml"); pml.is_set()) {
-    finding.note("Open MPI's choice is narrowed by " + pml.setting());
-  }
+  finding.note(evidence.route.why_tcp).advise(evidence.route.ways_out);
   if (!facts.ucx().sees_adapter()) return;
   for (const char* variable : {"UCX_NET_DEVICES", "UCX_TLS"}) {
     if (!facts.sets(variable)) continue;

@@ -98,8 +98,8 @@ void offer_other_providers(const Evidence& evidence, Finding& finding) {
   if (evidence.policy.allows_tcp()) {
     finding.offer({select_provider(is_intel, "tcp"), false, true});
   } else if (!adapter_works && (wanted_rdma || settings.empty())) {
-    finding.advise(
-        cat("to run slowly over TCP: ", Repair{select_provider(is_intel, "tcp")}.commands()));
+    finding.advise(Repair{select_provider(is_intel, "tcp")}.commands() +
+                   "  # to run slowly over TCP");
   }
 }
 
@@ -114,9 +114,11 @@ void check_ofi(const Evidence& evidence, bool insists, Findings& out) {
                               : raise(out, "ofi.no-endpoint", ofi->provider);
   // Other MPI libraries score the providers by their own rules, and may pick another.
   const std::string settings = provider_settings(facts);
-  finding.note(ofi->endpoint_error).sure_if(insists || !settings.empty()).probed();
+  const bool has_no_other = is_local || ofi->providers.size() <= 1;
+  const bool is_sure = insists || (!settings.empty() && has_no_other);
+  finding.note(without_numbers(ofi->endpoint_error)).sure_if(is_sure).probed();
   if (!settings.empty()) finding.note("it is chosen by " + settings);
-  offer_other_providers(evidence, finding);
+  if (is_sure || settings.empty()) offer_other_providers(evidence, finding);
 }
 
 }  // namespace fc

@@ -72,6 +72,8 @@ ProbePlan plan_probes(const Facts& facts, const Policy& policy) {
     family_of(facts).plan(facts, plan);
   spare_needless_providers(request.ofi, facts);
   if (policy.skips("ofi")) request.ofi = {};
+  // A UCX of two installations ends the program as it is loaded, whatever the MPI would choose.
+  if (!facts.stack.undefined_in_ucx.empty()) request.ucx_library = facts.stack.ucx;
   request.skip_ucx = policy.skips("ucx");
   if (request.skip_ucx) request.ucx_library.clear();
   if (!policy.skips("pmi") && facts.launch.server == PmiServer::pmix) {
@@ -111,6 +113,7 @@ Route route_over_ucx(const Facts& facts) {
   if (route.possible_interfaces.empty()) return route;
   route.network = Route::Network::tcp;
   route.tcp_by_choice = ucx_tcp_by_choice(facts);
+  route.ways_out = "export UCX_TLS=tcp,sm,self  # to run slowly over TCP";
   // UCX takes the fastest interface, and stripes large messages over a second one as fast.
   const auto speed = [&](const std::string& name) {
     const Interface* interface = facts.node.find_interface(name);
@@ -138,11 +141,13 @@ Route route_of_probes(const Facts& facts) {
       (ofi.provider == "psm3" && facts.node.active_ports().empty())) {
     route.network = Route::Network::tcp;
     route.interfaces = route.possible_interfaces = {ofi.domain};
+    route.ways_out = "export FI_PROVIDER=tcp  # to run slowly over TCP";
     const NameFilter filter(lower(facts.variable("FI_PROVIDER")));
     route.tcp_by_choice = filter.excludes || filter.lists_none_that([](const std::string& name) {
       return !is_tcp_provider(before(name, ';')) && !is_local_provider(name);
     });
-  } else if (!ofi.provider.empty() && !is_local_provider(ofi.provider)) {
+  } else if (!ofi.provider.empty() && !is_local_provider(ofi.provider) &&
+             ofi.provider != linking_provider) {
     route.network = Route::Network::rdma;
   }
   return route;

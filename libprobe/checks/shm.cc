@@ -17,9 +17,13 @@ void check_shm(const Evidence& evidence, WithoutShm fate, Findings& out) {
         .note(need);
   };
   if (!ucx.worker_error.empty() && free < 8 * mib) {
-    too_small("UCX says: " + ucx.worker_error);
+    too_small("UCX says: " + without_numbers(ucx.worker_error));
+  } else if (fate == WithoutShm::fails_at_once && ranks > 1 && free < mib * ranks) {
+    too_small("it fills 1 MiB for each rank as it starts");
   } else if (free < ucx.shm_per_rank * ranks) {
-    too_small(cat("UCX takes ", format_size(ucx.shm_per_rank), " for each rank"));
+    // Newer releases were seen to do without, but they may first take what the MPI library needs.
+    too_small(cat("UCX takes ", format_size(ucx.shm_per_rank), " for each rank"))
+        .sure_if(Version::parse(ucx.version) < Version{1, 14});
   } else if (fate == WithoutShm::slows_down) {
     if (ranks > 1 && free < 4 * mib * ranks)
       too_small("its ranks will take a slower path to each other").grave_if(false);

@@ -19,7 +19,10 @@ Strings unknown_devices(const Facts& facts, const UcxAnswer& ucx) {
   const NameFilter filter(facts.variable(devices_variable));
   Strings unknown = filter.lists_only() ? filter.names : Strings{};
   std::erase_if(unknown, [&](const std::string& name) {
-    return name == "all" || std::ranges::any_of(ucx.unfiltered, [&](const UcxResource& resource) {
+    // From release 1.22, a name may hold a range.
+    const bool is_range = contains(name, "[") && Version::parse(ucx.version) >= Version{1, 22};
+    return name == "all" || is_range ||
+           std::ranges::any_of(ucx.unfiltered, [&](const UcxResource& resource) {
              return resource.device == name || before(resource.device, ':') == name;
            });
   });
@@ -45,22 +48,31 @@ void offer_wider_choice(const Facts& facts, const UcxAnswer& ucx, Finding& findi
   };
   const bool wanted_rdma =
       has_adapter || (transports.lists_only() && std::ranges::any_of(transports.names, is_rdma));
-  Repair both{{}, false, wanted_rdma};
-  if (facts.sets(devices_variable)) {
-    both.variables[devices_variable] = std::nullopt;
-    if (transports.names.empty() || !unknown_devices(facts, ucx).empty())
-      finding.offer({both.variables, false, has_adapter});
+  const NameFilter devices(facts.variable(devices_variable));
+  const size_t unknown = unknown_devices(facts, ucx).size();
+  const auto is_dc = [](const std::string& name) { return name.starts_with("dc"); };
+  Strings without_dc = transports.names;
+  const bool drops_dc = std::erase_if(without_dc, is_dc) > 0 && !transports.excludes &&
+                        !ucx.has_dc() && ucx.sees_adapter();
+  const bool asks_only_dc = drops_dc && std::ranges::none_of(without_dc, is_rdma);
+  if (facts.sets(devices_variable) &&
+      (transports.names.empty() || (unknown > 0 && !asks_only_dc))) {
+    finding.offer(unsetting(devices_variable, has_adapter));
   }
   if (transports.names.empty()) return;
-  Strings without_dc = transports.names;
-  const bool drops_dc =
-      std::erase_if(without_dc, [](const auto& name) { return name.starts_with("dc"); }) > 0;
-  if (drops_dc && !transports.excludes && !ucx.has_dc() && ucx.sees_adapter()) {
+  const auto offer = [&](Repair repair) {
+    // Trials are few, and none can succeed while every listed device is absent.
+    if (unknown > 0 && unknown == devices.names.size()) repair.add(unsetting(devices_variable));
+    finding.offer(std::move(repair));
+  };
+  if (drops_dc) {
     for (const char* name : {"rc", "ud", "sm", "self"}) add_once(without_dc, std::string(name));
-    finding.offer({{{transports_variable, join(without_dc, ",")}}, false, true});
+    offer({{{transports_variable, join(without_dc, ",")}}, false, true});
   }
-  both.variables[transports_variable] = std::nullopt;
-  finding.offer(unsetting(transports_variable, wanted_rdma)).offer(both);
+  Repair wide = unsetting(transports_variable, wanted_rdma);
+  offer(wide);
+  if (facts.sets(devices_variable)) wide.add(unsetting(devices_variable));
+  offer(wide);
 }
 
 // The probe has seen what UCX has without its filters. If that is only TCP, which the policy
@@ -93,7 +105,7 @@ void explain_no_transport(const Evidence& evidence, const UcxAnswer& ucx, const 
                      available.empty() ? "no device" : join(available, ", ")));
   }
   if (ucx.unfiltered.empty() && !ucx.context_error.empty())
-    finding.note("UCX says: " + ucx.context_error);
+    finding.note("UCX says: " + without_numbers(ucx.context_error));
   const bool through_libfabric = evidence.route.api == Route::Api::ofi;
   if (through_libfabric) {
     finding.note(cat("the ", evidence.route.provider,
@@ -106,15 +118,56 @@ void explain_no_transport(const Evidence& evidence, const UcxAnswer& ucx, const 
                              : why);
   }
   offer_wider_choice(facts, ucx, finding);
+  if (!finding.repairs.empty() && !available.empty() && !through_libfabric) {
+    finding.advise(finding.repairs.back().commands() + (ucx.sees_adapter() || !facts.spans_nodes()
+                                                            ? ""
+                                                            : "  # to run slowly over TCP"));
+  }
   if (through_libfabric) return offer_other_providers(evidence, finding);
   withdraw_tcp_offers(evidence, ucx, finding);
 }
 
+void check_installation(const Facts& facts, Findings& out) {
+  const Stack& stack = facts.stack;
+  if (!stack.links_ucx || stack.undefined_in_ucx.empty() ||
+      (facts.live.ucx && facts.ucx().load_error.empty()))
+    return;
+  raise(out, "ucx.two-installations", stack.ucx, stack.ucx_services)
+      .note(facts.live.ucx ? facts.ucx().load_error
+                           : "undefined symbol: " + stack.undefined_in_ucx.front())
+      .sure_if(ucx_fails_to_load(facts))
+      .probed();
+}
+
 }  // namespace
+
+bool ucx_fails_to_load(const Facts& facts) {
+  const std::string& error = facts.ucx().load_error;
+  // The probe is not the program, so the files must tell the same story.
+  const auto is_named = [&](const std::string& symbol) { return error.ends_with(symbol); };
+  return !error.empty() &&
+         (facts.stack.ucx.empty() || std::ranges::any_of(facts.stack.undefined_in_ucx, is_named));
+}
+
+std::string without_numbers(std::string_view message) {
+  constexpr size_t shortest = 5;
+  const auto is_part = [](char c) { return is_digit(c) || is_letter(c); };
+  std::string text;
+  while (!message.empty()) {
+    const auto size =
+        static_cast<size_t>(std::ranges::find_if_not(message, is_part) - message.begin());
+    const std::string_view word = message.substr(0, std::max<size_t>(size, 1));
+    const bool is_number = word.find_first_not_of("0123456789abcdefx") == std::string_view::npos;
+    const bool is_descriptor = text.ends_with("fd=") || text.ends_with("fd ");
+    text += is_number && (size >= shortest || is_descriptor) ? "N" : word;
+    message.remove_prefix(word.size());
+  }
+  return text;
+}
 
 void check_ucx(const Evidence& evidence, Findings& out) {
   const Facts& facts = evidence.facts;
-  if (!evidence.route.on_ucx) return;
+  if (!evidence.route.on_ucx) return check_installation(facts, out);
   const UcxAnswer& ucx = facts.ucx();
   if (std::ranges::all_of(ucx.resources, only_copies))
     return explain_no_transport(evidence, ucx, "at all", out);
@@ -126,7 +179,8 @@ void check_ucx(const Evidence& evidence, Findings& out) {
     return explain_no_transport(evidence, ucx, "to another rank", out);
   }
   if (!ucx.worker_error.empty()) {
-    offer_other_providers(evidence, raise(out, "ucx.no-worker").note(ucx.worker_error).probed());
+    offer_other_providers(
+        evidence, raise(out, "ucx.no-worker").note(without_numbers(ucx.worker_error)).probed());
   } else if (const Strings unknown = unknown_devices(facts, ucx);
              !unknown.empty() && facts.spans_nodes()) {
     raise(out, "ucx.unknown-device", join(unknown, ", "))

@@ -3,10 +3,15 @@
 #include <arpa/inet.h>
 #include <sys/statvfs.h>
 
+#include <set>
+
 #include "facts/rank.h"
 
 namespace fc {
 namespace {
+
+constexpr const char* libfabric_name = "libfabric.so.1";
+constexpr const char* ucx_name = "libucp.so.0";
 
 void read_programs(Facts& facts, const Policy& policy, Deadline deadline) {
   const Launch& launch = facts.launch;
@@ -32,14 +37,35 @@ void read_programs(Facts& facts, const Policy& policy, Deadline deadline) {
   programs.erase(most);
 }
 
-// The library that the program links, or else one of Open MPI's components.
-std::string linked_library(const Facts& facts, const char* name, const std::string& component) {
-  if (const LoadedObject* object = facts.program.link_map->find(name)) return object->path;
+// Where to look for a library: with the program, or else with one of Open MPI's components.
+std::shared_ptr<const LinkMap> map_with(const Facts& facts, const char* name,
+                                        const std::string& component) {
+  if (facts.program.link_map->find(name) != nullptr) return facts.program.link_map;
   auto elf = ElfFile::open(component);
-  if (!elf) return {};
-  const LinkMap map(component, std::move(*elf), facts.environment());
-  const LoadedObject* object = map.find(name);
-  return object == nullptr || !map.missing().empty() ? "" : object->path;
+  if (!elf) return nullptr;
+  auto map = std::make_shared<LinkMap>(component, std::move(*elf), facts.environment());
+  return map->find(name) != nullptr && map->missing().empty() ? map : nullptr;
+}
+
+void read_ucx(Stack& stack, const LinkMap& map) {
+  const LoadedObject& ucp = *map.find(ucx_name);
+  stack.ucx = ucp.path;
+  for (const char* name : {"libuct.", "libucs."}) {
+    const LoadedObject* other = map.find(name);
+    if (other != nullptr && dir_name(real_path(other->path)) != dir_name(real_path(ucp.path)))
+      stack.ucx_services = other->path;
+  }
+  if (stack.ucx_services.empty()) return;
+  std::set<std::string> imported;
+  std::set<std::string> defined;
+  for (const LoadedObject& object : map.objects()) {
+    if (!base_name(object.name).starts_with("libuc")) continue;
+    object.elf.for_each_symbol([&](const ElfFile::Symbol& symbol) {
+      if (starts_with_any(symbol.name, {"ucs_", "uct_", "ucm_"}))
+        (symbol.is_defined ? defined : imported).emplace(symbol.name);
+    });
+  }
+  std::ranges::set_difference(imported, defined, std::back_inserter(stack.undefined_in_ucx));
 }
 
 void read_intels_stack(Stack& stack, const Facts& facts, const LoadedObject& mpi) {
@@ -49,7 +75,7 @@ void read_intels_stack(Stack& stack, const Facts& facts, const LoadedObject& mpi
   stack.has_dapl =
       std::ranges::any_of(registries, exists) && !map.locate("libdat2.so.2", mpi).empty();
   const std::string_view named = facts.variable("I_MPI_OFI_LIBRARY");
-  stack.libfabric = map.locate(named.empty() ? "libfabric.so.1" : cat(named), mpi);
+  stack.libfabric = map.locate(named.empty() ? libfabric_name : cat(named), mpi);
   std::string beside = dir_name(stack.libfabric);
   // As a run path of $ORIGIN/. leaves it.
   if (beside.ends_with("/.")) beside = dir_name(beside);
@@ -67,8 +93,11 @@ Stack read_stack(const Facts& facts) {
                                  : facts.program.link_map->locate(name, *mpi);
   }
   if (mpi == nullptr) return stack;
-  stack.ucx = linked_library(facts, "libucp.so.0", facts.open_mpi.file_of("pml", "ucx"));
-  stack.libfabric = linked_library(facts, "libfabric.so.1", facts.open_mpi.file_of("mtl", "ofi"));
+  stack.links_ucx = facts.program.link_map->find(ucx_name) != nullptr;
+  if (const auto map = map_with(facts, ucx_name, facts.open_mpi.file_of("pml", "ucx")))
+    read_ucx(stack, *map);
+  if (const auto map = map_with(facts, libfabric_name, facts.open_mpi.file_of("mtl", "ofi")))
+    stack.libfabric = map->find(libfabric_name)->path;
   if (facts.is_family(MpiFamily::intel)) read_intels_stack(stack, facts, *mpi);
   stack.provider_folders = split(facts.variable("FI_PROVIDER_PATH"), ":");
   // A leading @ or + is an instruction to libfabric, not a part of the path.
@@ -140,6 +169,7 @@ Facts read_facts(const Launch& launch, const Policy& policy, Deadline deadline) 
     for (const std::string& folder : launch.slurm_library_folders) add_once(folders, folder);
     facts.pmi = read_pmi(facts.program, launch.server, facts.open_mpi, folders);
   }
+  facts.pmi_versions = built_pmi_versions(facts.program);
   facts.stack = read_stack(facts);
   facts.shm_free = free_bytes("/dev/shm");
   if (facts.is_family(MpiFamily::intel)) facts.may_have_routes = may_have_routes(facts.node);

@@ -46,6 +46,11 @@ struct Launch {
 struct Stack {
   std::string libfabric;
   std::string ucx;
+  // What libucp imports from the rest of UCX in vain, if they are of two installations.
+  Strings undefined_in_ucx;
+  std::string ucx_services;
+  // It comes with the program, and not with a component that may fail to load.
+  bool links_ucx = false;
   std::string verbs;
   // The folders of FI_PROVIDER_PATH that exist, and the one that belongs to this libfabric.
   Strings provider_folders;
@@ -60,6 +65,7 @@ struct Facts {
   Program program;
   std::vector<Program> other_programs;
   PmiFacts pmi;
+  std::optional<Strings> pmi_versions;
   OpenMpi open_mpi;
   Stack stack;
   std::optional<uint64_t> shm_free;

@@ -16,7 +16,7 @@ void add_module(PmiLibrary& library, std::string_view name) {
   if (parts[1] == "gds") add_once(library.storage_modules, parts[2]);
 }
 
-PmiLibrary find_spare(const Strings& names, const Strings& folders,
+PmiLibrary find_spare(const Strings& names, bool PmiLibrary::*interface, const Strings& folders,
                       const Environment& environment) {
   for (const std::string& name : names) {
     Strings paths;
@@ -25,7 +25,7 @@ PmiLibrary find_spare(const Strings& names, const Strings& folders,
     paths.push_back(find_library(name, Environment()));
     for (const std::string& path : paths) {
       PmiLibrary library = inspect_pmi_library(path, environment);
-      if (library.loads()) return library;
+      if (library.loads() && library.*interface) return library;
     }
   }
   return {};
@@ -40,25 +40,33 @@ void read_intel(PmiFacts& facts, const Program& program, PmiServer server, const
   if (environment.has(intel_pmi_variable)) {
     facts.named = open(cat(environment.get(intel_pmi_variable)));
   } else if (server == PmiServer::pmix) {
-    if (PmiLibrary pmix = open("libpmix.so"); pmix.loads()) facts.own.push_back(std::move(pmix));
+    if (PmiLibrary pmix = open("libpmix.so"); pmix.loads() && pmix.has_pmix)
+      facts.own.push_back(std::move(pmix));
   }
-  facts.spare_pmi1 = find_spare({"libpmi.so.0", "libpmi.so"}, folders, environment);
-  if (server == PmiServer::pmi2) {
-    facts.spare_pmi2 = find_spare({"libpmi2.so.0", "libpmi2.so"}, folders, environment);
-  } else if (server == PmiServer::pmix && facts.own.empty()) {
-    facts.spare_pmix = find_spare({"libpmix.so.2", "libpmix.so"}, folders, environment);
+  facts.spare_pmi1 =
+      find_spare({"libpmi.so.0", "libpmi.so"}, &PmiLibrary::has_pmi1, folders, environment);
+  facts.spare_pmi2 =
+      find_spare({"libpmi2.so.0", "libpmi2.so"}, &PmiLibrary::has_pmi2, folders, environment);
+  if (server == PmiServer::pmix && facts.own.empty()) {
+    facts.spare_pmix =
+        find_spare({"libpmix.so.2", "libpmix.so"}, &PmiLibrary::has_pmix, folders, environment);
   }
 }
 
-bool is_pmi_library_name(std::string_view name) {
-  return starts_with_any(base_name(name), {"libpmi.", "libpmi2.", "libpmix."});
+// A name only says which files are worth reading.
+bool may_be_pmi_library(std::string_view name) { return contains(base_name(name), "pmi"); }
+
+void add_if_client(PmiFacts& facts, const std::string& path, const Environment& environment) {
+  PmiLibrary library = inspect_pmi_library(path, environment);
+  if (library.has_pmi1 || library.has_pmi2 || library.has_pmix)
+    facts.own.push_back(std::move(library));
 }
 
 void add_linked(PmiFacts& facts, const LinkMap& map, const Environment& environment) {
   for (const LoadedObject& object : map.objects()) {
-    if (is_pmi_library_name(object.name)) {
-      facts.own.push_back(inspect_pmi_library(object.path, environment));
-    }
+    const bool is_library = &object != &map.objects().front() && !is_mpi_library_name(object.name);
+    if (is_library && may_be_pmi_library(object.name))
+      add_if_client(facts, object.path, environment);
   }
 }
 
@@ -89,24 +97,45 @@ PmiLibrary inspect_pmi_library(const std::string& path, const Environment& envir
     library.problem = "is not a shared library";
     return library;
   }
+  bool calls_pmix = false;
   elf->for_each_symbol([&](const ElfFile::Symbol& symbol) {
+    if (!symbol.is_defined && symbol.name == "PMIx_Init") calls_pmix = true;
     if (!symbol.is_defined) return;
     if (symbol.name == "PMI_Init") library.has_pmi1 = true;
     if (symbol.name == "PMI2_Init") library.has_pmi2 = true;
     if (symbol.name == "PMIx_Init") library.has_pmix = true;
     add_module(library, symbol.name);
   });
+  // MPICH's libpmi has PMIx's functions too, on top of the older protocol.
+  if (library.has_pmix && library.has_pmi1 && speaks_pmi_on_wire(elf->constants().view()))
+    library.has_pmix = false;
   const LinkMap map(path, std::move(*elf), environment);
   if (!map.missing().empty())
     library.problem = cat("needs ", map.missing().front(), ", which is missing");
-  library.talks_to_srun = library.has_pmi1 && map.find("libslurm") != nullptr;
-  library.runs_on_pmix = library.has_pmix || map.find("libpmix.") != nullptr;
+  const LoadedObject* slurm = map.find("libslurm");
+  library.talks_to_srun = library.has_pmi1 && slurm != nullptr;
+  library.runs_on_pmix = library.has_pmix || calls_pmix;
   if (library.has_pmix) {
     for (const std::string& name : list_folder(dir_name(real_path(path)) + "/pmix")) {
       add_module(library, name);
     }
   }
   return library;
+}
+
+std::optional<Strings> built_pmi_versions(const Program& program) {
+  const auto& variables = program.command.environment.variables();
+  const auto names_one = [](const auto& entry) { return entry.first.ends_with("_PMI_VERSION"); };
+  if (program.mpi_object() == nullptr || std::ranges::none_of(variables, names_one))
+    return std::nullopt;
+  const MappedBytes constants = program.mpi_object()->elf.constants();
+  if (!contains(constants.view(), "MPIR_CVAR_PMI_VERSION")) return std::nullopt;
+  Strings versions;
+  // Each client's functions name themselves in their error messages.
+  for (const char* version : {"1", "2", "x"}) {
+    if (contains(constants.view(), cat("pmi", version, "_barrier"))) versions.emplace_back(version);
+  }
+  return versions;
 }
 
 PmiFacts read_pmi(const Program& program, PmiServer server, const OpenMpi& open_mpi,
@@ -119,10 +148,17 @@ PmiFacts read_pmi(const Program& program, PmiServer server, const OpenMpi& open_
     return facts;
   }
   add_linked(facts, *program.link_map, environment);
+  if (facts.own.empty() && program.mpi->family != MpiFamily::open_mpi &&
+      !program.mpi->has_own_pmi1) {
+    for (const LoadedObject& object : program.link_map->objects()) {
+      if (has(program.mpi_object()->elf.needed(), object.name))
+        add_if_client(facts, object.path, environment);
+    }
+  }
   for (const std::string& component : open_mpi.components_of("pmix")) {
     const std::string path = open_mpi.file_of("pmix", component);
     auto elf = ElfFile::open(path);
-    if (elf && std::ranges::any_of(elf->needed(), is_pmi_library_name)) {
+    if (elf && std::ranges::any_of(elf->needed(), may_be_pmi_library)) {
       add_linked(facts, LinkMap(path, std::move(*elf), environment), environment);
     }
   }

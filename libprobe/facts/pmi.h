@@ -49,6 +49,10 @@ struct PmiFacts {
 
 PmiLibrary inspect_pmi_library(const std::string& path, const Environment& environment);
 
+// The values of MPIR_CVAR_PMI_VERSION that this MPICH has a client for. No answer if the job sets
+// none, or if the library ignores the variable.
+std::optional<Strings> built_pmi_versions(const Program& program);
+
 // `folders` are searched first for spare libraries.
 PmiFacts read_pmi(const Program& program, PmiServer server, const OpenMpi& open_mpi,
                   const Strings& folders);

@@ -29,14 +29,82 @@ std::string what_was_done(const Repair& repair) {
   return join(done, ", ");
 }
 
-bool is_cured_by_excluding(const PlacedFinding& placed, const Strings& names) {
+bool is_about_the_node(const PlacedFinding& placed) {
   const Subject subject = placed.finding.id.entry().subject;
-  if (placed.nodes.empty() || names.empty() || subject == Subject::checker) return false;
-  return placed.nodes.size() < names.size() || (subject == Subject::hardware && names.size() == 1);
+  return subject == Subject::hardware || subject == Subject::node;
+}
+
+bool may_be_cured_by_excluding(const PlacedFinding& placed, const Strings& names) {
+  const FindingId id = placed.finding.id;
+  // The nodes that would use TCP in spite of an adapter are the better ones.
+  if (placed.fixed || placed.nodes.empty() || id.entry().subject == Subject::checker ||
+      id == FindingId("net.silent-tcp"))
+    return false;
+  return placed.nodes.size() < names.size() ||
+         (id.entry().subject == Subject::hardware && names.size() == 1);
+}
+
+// One list for the whole report, which leaves some node. The nodes' own faults have the first say,
+// and warnings have one only where there is no error.
+NodeSet nodes_to_exclude(const PlacedFindings& findings, const Strings& names) {
+  Level gravest = Level::note;
+  for (const PlacedFinding& placed : findings) {
+    if (may_be_cured_by_excluding(placed, names)) gravest = std::max(gravest, placed.finding.level);
+  }
+  NodeSet excluded;
+  for (const bool of_nodes : {true, false}) {
+    NodeSet more = excluded;
+    for (const PlacedFinding& placed : findings) {
+      if (may_be_cured_by_excluding(placed, names) && placed.finding.level == gravest &&
+          is_about_the_node(placed) == of_nodes)
+        more |= placed.nodes;
+    }
+    if (more.size() >= names.size() && names.size() > 1) break;
+    excluded = std::move(more);
+  }
+  return excluded;
+}
+
+std::string help_with(const NodeSet& excluded, const PlacedFinding& placed, const Strings& names,
+                      const ReportStyle& style) {
+  const std::string commands = placed.cure ? placed.cure->commands() : "";
+  std::string remedy = commands.empty() ? cat(placed.finding.remedy()) : commands;
+  if (placed.fixed) return commands.empty() ? remedy : "to need no repair next time: " + remedy;
+  if (placed.cure && !style.how_to_fix.empty()) remedy += cat("  # tested; or ", style.how_to_fix);
+  if (!may_be_cured_by_excluding(placed, names) || !(placed.nodes - excluded).empty())
+    return remedy;
+  const std::string hosts = excluded.fold(names);
+  if (hosts.size() > max_exclude_text) return remedy;
+  // No mark follows the hosts, since it would be pasted with them.
+  const std::string resubmit = "resubmit with --exclude=" + hosts;
+  if (remedy.starts_with("an administrator")) return cat(resubmit, " (", remedy, ')');
+  return cat(resubmit, contains(remedy, "administrator") ? " and " : " or else ", remedy);
+}
+
+// Speaks with the words of the most common variant, and says where they do not hold for all.
+Finding as_one(const PlacedFindings& variants, const Strings& names) {
+  const PlacedFinding& usual = *std::ranges::max_element(
+      variants, {}, [](const PlacedFinding& placed) { return placed.nodes.size(); });
+  Finding finding = usual.finding;
+  for (std::string& note : finding.notes) {
+    const auto has_it = [&](const PlacedFinding& placed) {
+      return has(placed.finding.notes, note);
+    };
+    if (!std::ranges::all_of(variants, has_it))
+      note += cat(" (as on ", brief_hosts(usual.nodes, names), ')');
+  }
+  for (const PlacedFinding& other : variants) {
+    if (other.finding.headline != finding.headline && finding.notes.size() < max_notes) {
+      finding.note(cat("on ", brief_hosts(other.nodes, names), ", ", other.finding.headline));
+    }
+    for (const Repair& repair : other.finding.repairs) finding.offer(repair);
+  }
+  return finding;
 }
 
 // Text from other nodes is cleaned here, at the edge, whatever they did to it.
-Strings lines_of(const PlacedFinding& placed, const Strings& names, const ReportStyle& style) {
+Strings lines_of(const PlacedFinding& placed, const NodeSet& excluded, const Strings& names,
+                 const ReportStyle& style) {
   const auto clean = [](const std::string& text) { return printable(text, 2 * max_exclude_text); };
   const Strings& notes = placed.finding.notes;
   Strings lines{
@@ -45,7 +113,7 @@ Strings lines_of(const PlacedFinding& placed, const Strings& names, const Report
     lines.push_back("  note: " + clean(notes[i]));
   }
   if (placed.fixed && placed.cure) lines.push_back("  note: " + clean(what_was_done(*placed.cure)));
-  lines.push_back("  help: " + clean(help_of(placed, names, style)));
+  lines.push_back("  help: " + clean(help_with(excluded, placed, names, style)));
   return lines;
 }
 
@@ -66,9 +134,7 @@ std::string brief_hosts(const NodeSet& nodes, const Strings& names) {
 
 std::string headline_of(const PlacedFinding& placed, const Strings& names) {
   const std::string& headline = placed.finding.headline;
-  const Subject subject = placed.finding.id.entry().subject;
-  const bool is_about_nodes = subject == Subject::hardware || subject == Subject::node ||
-                              placed.finding.id.group() == "peers";
+  const bool is_about_nodes = is_about_the_node(placed) || placed.finding.id.group() == "peers";
   if (placed.nodes.empty() || names.empty()) return headline;
   if (placed.nodes.size() == names.size() && !is_about_nodes) return headline;
   const std::string hosts = brief_hosts(placed.nodes, names);
@@ -77,22 +143,37 @@ std::string headline_of(const PlacedFinding& placed, const Strings& names) {
              hosts);
 }
 
-std::string help_of(const PlacedFinding& placed, const Strings& names, const ReportStyle& style) {
-  const std::string commands = placed.cure ? placed.cure->commands() : "";
-  std::string remedy = commands.empty() ? cat(placed.finding.remedy()) : commands;
-  if (placed.fixed) return commands.empty() ? remedy : "to need no repair next time: " + remedy;
-  if (placed.cure && !style.how_to_fix.empty()) remedy += cat("  # tested; or ", style.how_to_fix);
-  if (!is_cured_by_excluding(placed, names)) return remedy;
-  const std::string hosts = placed.nodes.fold(names);
-  if (hosts.size() > max_exclude_text) return remedy;
-  // No mark follows the hosts, since it would be pasted with them.
-  const std::string resubmit = "resubmit with --exclude=" + hosts;
-  if (remedy.starts_with("an administrator")) return cat(resubmit, " (", remedy, ')');
-  return cat(resubmit, contains(remedy, "administrator") ? " and " : " or else ", remedy);
+std::string help_of(const PlacedFinding& placed, const Strings& names, const ReportStyle& style,
+                    const PlacedFindings& all) {
+  return help_with(nodes_to_exclude(all.empty() ? PlacedFindings{placed} : all, names), placed,
+                   names, style);
+}
+
+void merge_alike(PlacedFindings& findings, const NodeSet& answered, const Strings& names) {
+  using Kind = std::pair<FindingId, Level>;
+  const auto kind_of = [](const PlacedFinding& placed) {
+    return Kind(placed.finding.id, placed.finding.level);
+  };
+  std::map<Kind, PlacedFindings> kinds;
+  for (const PlacedFinding& placed : findings) kinds[kind_of(placed)].push_back(placed);
+  for (auto& [kind, variants] : kinds) {
+    NodeSet nodes;
+    size_t count = 0;
+    for (const PlacedFinding& variant : variants) {
+      nodes |= variant.nodes;
+      count += variant.nodes.size();
+    }
+    // Two on one node are two faults.
+    if (variants.size() < 2 || nodes != answered || count != nodes.size()) continue;
+    const Kind merged = kind;
+    std::erase_if(findings, [&](const PlacedFinding& placed) { return kind_of(placed) == merged; });
+    findings.push_back({as_one(variants, names), answered});
+  }
 }
 
 std::string render_findings(const PlacedFindings& findings, const Strings& names,
                             const ReportStyle& style) {
+  const NodeSet excluded = nodes_to_exclude(findings, names);
   Strings lines;
   Strings headlines;
   std::map<FindingId, size_t> variants;
@@ -102,7 +183,7 @@ std::string render_findings(const PlacedFindings& findings, const Strings& names
   for (const PlacedFinding& placed : findings) {
     if (placed.finding.level == Level::note && !style.verbose) continue;
     if (!is_full && ++variants[placed.finding.id] <= max_repeats) {
-      const Strings more = lines_of(placed, names, style);
+      const Strings more = lines_of(placed, excluded, names, style);
       if (has(headlines, more.front())) continue;
       is_full = lines.size() + more.size() >= max_lines;
       if (!is_full) {

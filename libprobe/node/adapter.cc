@@ -129,6 +129,20 @@ Adapter read_adapter(const std::string& name, const std::string& folder, PortDet
   return adapter;
 }
 
+// Some drivers round an Ethernet link's speed to one of InfiniBand's, and to 100 Gb/s at most.
+void correct_rate(Port& port, const std::string& root) {
+  if (port.interface.empty() || !port.rate) return;
+  const auto speed =
+      to_number<int32_t>(read_attribute(cat(root, "/sys/class/net/", port.interface, "/speed")));
+  port.rate = std::max(*port.rate, speed.value_or(0) / 1000.0);
+}
+
+// HGX B200 and B300 boards reach their NVSwitches through ConnectX-7 ports. Only root can tell.
+bool only_manages_gpus(const Adapter& adapter, const std::string& folder) {
+  return adapter.model.starts_with("0x15b3:0x1021") &&
+         contains(read_file(folder + "/device/vpd", 64 * kib).text, "SMDL=SW_MNG");
+}
+
 }  // namespace
 
 std::string_view name_of(PortState state) {
@@ -159,9 +173,11 @@ std::vector<Adapter> read_adapters(const std::string& root, PortDetail detail) {
   const std::string folder = root + "/sys/class/infiniband/";
   std::vector<Adapter> adapters;
   for (const std::string& name : list_folder(folder)) {
-    if (is_folder(folder + name)) {
-      adapters.push_back(read_adapter(name, folder + name + '/', detail));
-    }
+    if (!is_folder(folder + name)) continue;
+    Adapter adapter = read_adapter(name, folder + name + '/', detail);
+    if (only_manages_gpus(adapter, folder + name)) continue;
+    for (Port& port : adapter.ports) correct_rate(port, root);
+    adapters.push_back(std::move(adapter));
   }
   return adapters;
 }

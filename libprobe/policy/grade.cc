@@ -54,10 +54,15 @@ void apply_standing(Finding& finding, const Standing& standing) {
     if (finding.id.entry().subject == Subject::environment) finding.note(standing.doubt);
   }
   const bool may_fill = standing.fills_pmi_library && finding.id == FindingId("pmi.no-server");
-  std::erase_if(finding.repairs, [&](const Repair& repair) {
+  const auto is_barred = [&](const Repair& repair) {
     return !repair.variables.empty() && !standing.repairs_variables &&
            (!may_fill || repair.variables.contains("I_MPI_PMI"));
-  });
+  };
+  // What cannot be done for the user can still be told.
+  if (finding.help.empty() && !finding.repairs.empty() && is_barred(finding.repairs.front())) {
+    finding.advise(finding.repairs.front().commands() + "  # not tested");
+  }
+  std::erase_if(finding.repairs, is_barred);
 }
 
 }  // namespace

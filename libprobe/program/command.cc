@@ -88,6 +88,14 @@ std::string find_program(const std::string& name, const Environment& environment
 
 Command unwrap(Strings arguments, Environment environment, const Strings& more_wrappers) {
   Command command{std::move(arguments), std::move(environment), {}, false};
+  if (!command.arguments.empty() && command.arguments[0].ends_with('/')) {
+    // With --bcast, slurmstepd adds the name of the copy only after every hook has run.
+    const Environment& step = command.environment;
+    command.path = cat(command.arguments[0], "slurm_bcast_", step.get("SLURM_JOB_ID"), '.',
+                       step.get("SLURM_STEP_ID"), '_', step.get("SLURMD_NODENAME"));
+    command.is_obscured = !exists(command.path);
+    return command;
+  }
   for (size_t depth = 0; !command.arguments.empty(); ++depth) {
     const std::string& program = command.arguments.front();
     command.path = find_program(program, command.environment);

@@ -11,7 +11,7 @@ constexpr size_t none = std::string_view::npos;
 // Over megabytes of an MPI library's text, looking for a mark's rarest character first is several
 // times as fast as memmem.
 size_t position_of(std::string_view data, std::string_view mark, size_t from = 0) {
-  constexpr std::string_view rarest_first = "Y4V31HFL";
+  constexpr std::string_view rarest_first = "Y4V31HFLk";
   size_t anchor = 0;
   for (const char rare : rarest_first) {
     if (mark.find(rare) == none) continue;
@@ -76,7 +76,9 @@ void read_mpich_traits(MpiLibrary& mpi, std::string_view data) {
     mpi.netmods = split(after(before(data.substr(device, 64), '\0'), ":"), " ,");
     if (mpi.release.empty()) mpi.release = release_near(data, device, 16 * kib);
   }
-  mpi.has_own_pmi1 = holds(data, "PMI_FD\0"sv);
+  mpi.has_own_pmi1 = speaks_pmi_on_wire(data);
+  mpi.refuses_pmi2_server =
+      !mpi.has_own_pmi1 && holds(data, "launcher not compatible with PMIx client");
   mpi.refuses_pmix_server = holds(data, "launcher not compatible with PMI1 client");
 }
 
@@ -97,6 +99,11 @@ Version Version::parse(std::string_view text) {
 
 std::string MpiLibrary::name() const {
   return release.empty() ? cat(name_of(family)) : cat(name_of(family), ' ', release);
+}
+
+// A build on PMIx holds the name of the variable too, but only to report an error.
+bool speaks_pmi_on_wire(std::string_view constants) {
+  return holds(constants, "PMI_FD\0"sv) && holds(constants, "initack");
 }
 
 MpiLibrary identify_mpi_by_marks(std::string_view constants) {

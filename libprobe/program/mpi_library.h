@@ -32,6 +32,7 @@ struct MpiLibrary {
   Strings netmods;
   bool has_own_pmi1 = false;
   bool refuses_pmix_server = false;
+  bool refuses_pmi2_server = false;
 
   Version version() const { return Version::parse(release); }
   bool is_older_than(Version other) const { return version().is_known() && version() < other; }
@@ -43,6 +44,9 @@ struct MpiLibrary {
 MpiLibrary identify_mpi(const ElfFile& elf, const std::string& path);
 // From read-only data alone, which is all that a static program has.
 MpiLibrary identify_mpi_by_marks(std::string_view constants);
+
+// Whether the file has MPICH's client of PMI-1 and PMI-2, which --mpi=pmi2 serves.
+bool speaks_pmi_on_wire(std::string_view constants);
 
 // Whether this name belongs to an MPI implementation, its language bindings included.
 bool is_mpi_library_name(std::string_view name);

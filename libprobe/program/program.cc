@@ -83,14 +83,17 @@ bool links_mpi(const LinkMap& map) {
   return std::ranges::any_of(map.objects(), is_mpi_library_name, &LoadedObject::name);
 }
 
-bool starts_linked_mpi(const LinkMap& map) {
+// The first object that imports an initialiser from a linked MPI library.
+const LoadedObject* starter_of_mpi(const LinkMap& map) {
   const LoadedObject& first = map.objects().front();
   // A named library, such as libmpi itself behind mpi4py, is taken at the user's word.
-  if (is_mpi_library_name(first.name) && contains(first.name, ".so")) return true;
-  return links_mpi(map) && std::ranges::any_of(map.objects(), [&](const LoadedObject& object) {
-           return (&object == &first || !is_mpi_library_name(object.name)) &&
-                  calls_initialiser(object.elf);
-         });
+  if (is_mpi_library_name(first.name) && contains(first.name, ".so")) return &first;
+  if (!links_mpi(map)) return nullptr;
+  for (const LoadedObject& object : map.objects()) {
+    if ((&object == &first || !is_mpi_library_name(object.name)) && calls_initialiser(object.elf))
+      return &object;
+  }
+  return nullptr;
 }
 
 // Leaves a linked MPI library unidentified, since that means reading megabytes of it.
@@ -98,8 +101,9 @@ ProgramKind classify_linked(Program& program) {
   const LinkMap& map = *program.link_map;
   const auto& objects = map.objects();
   program.uses_nccl = map.find("libnccl") != nullptr || map.find("librccl") != nullptr;
-  if (std::ranges::any_of(program.missing_libraries, is_mpi_library_name) ||
-      starts_linked_mpi(map)) {
+  if (std::ranges::any_of(program.missing_libraries, is_mpi_library_name)) return ProgramKind::mpi;
+  if (const LoadedObject* starter = starter_of_mpi(map)) {
+    program.starts_mpi_itself = starter == &objects.front();
     return ProgramKind::mpi;
   }
   if (!links_mpi(map)) program.mpi = identify_static(objects.front());
@@ -190,7 +194,14 @@ void adopt_named_program(Program& program, const std::string& named, Deadline de
   const Environment& environment = program.command.environment;
   std::string path = exists(named) ? named : find_program(named, environment);
   if (path.empty()) path = find_library(named, environment);
-  if (adopt_mpi_of(program, path, deadline)) program.kind = ProgramKind::mpi;
+  if (adopt_mpi_of(program, path, deadline)) {
+    program.kind = ProgramKind::mpi;
+    program.starts_mpi_itself = true;
+    return;
+  }
+  search_arguments(program, deadline);
+  program.bad_hint =
+      cat("program:", named, path.empty() ? " does not exist" : " does not link an MPI library");
 }
 
 std::string why_unseen(const Program& program) {
@@ -240,6 +251,7 @@ Program recognise_running(const Strings& arguments, const Environment& environme
   if (!program.mpi || real_path(program.mpi->path) != real_path(libmpi))
     adopt_mpi_of(program, libmpi, deadline);
   program.missing_libraries.clear();
+  program.starts_mpi_itself = true;
   return program;
 }
 

@@ -16,12 +16,14 @@ struct OfiRequest {
   std::string library;
   // The provider that the MPI insists on, whatever FI_PROVIDER lets through.
   std::string wanted;
-  // The only providers that the MPI considers, or else those that it passes over.
+  // The only providers that the MPI considers, or else those that it passes over, as prefixes.
   Strings included;
   Strings excluded;
+  // A provider that it takes only if there is no other.
+  std::string last_resort;
   // Provider files that are slow to load, for hardware that the node lacks.
   Strings needless_files;
-  FC_MEMBERS(library, wanted, included, excluded, needless_files)
+  FC_MEMBERS(library, wanted, included, excluded, last_resort, needless_files)
 };
 
 struct ProbeRequest {
@@ -32,13 +34,16 @@ struct ProbeRequest {
   // If libfabric's provider runs on UCX, that provider's UCX is probed without being named here.
   std::string ucx_library;
   bool skip_ucx = false;
+  // What the MPI sets UCX_TLS to where UCX has the dc transport; empty if that changes nothing.
+  std::string transports_with_dc;
   std::string pmix_library;
 
   bool empty() const {
     return verbs_adapters.empty() && ofi.library.empty() && ucx_library.empty() &&
            pmix_library.empty();
   }
-  FC_MEMBERS(memlock, verbs_library, verbs_adapters, ofi, ucx_library, skip_ucx, pmix_library)
+  FC_MEMBERS(memlock, verbs_library, verbs_adapters, ofi, ucx_library, skip_ucx, transports_with_dc,
+             pmix_library)
 };
 
 // The smallest need, then UCX's UD pool, then that and its RC pool, as measured with UCX 1.13.
@@ -54,7 +59,9 @@ struct VerbsDevice {
   std::string error;
   // The smallest region that the memlock limit refused; 0 if none.
   uint64_t refused_bytes = 0;
-  FC_MEMBERS(adapter, stage, error, refused_bytes)
+  // The step's device cgroup denies it, as for an adapter that Slurm gave to another job.
+  bool is_withheld = false;
+  FC_MEMBERS(adapter, stage, error, refused_bytes, is_withheld)
 };
 
 constexpr VerbsDevice::Stage last_value(VerbsDevice::Stage /*unused*/) {
@@ -135,6 +142,9 @@ struct LiveFacts {
   bool is_complete = false;
   FC_MEMBERS(verbs, ofi, ucx, pmix, libraries, is_complete)
 };
+
+// It joins other providers, so its network is not known.
+constexpr std::string_view linking_provider = "lnx";
 
 // The providers of Intel's libfabric and of upstream's that are a layer over UCX.
 inline bool runs_on_ucx(std::string_view provider) { return is_one_of(provider, {"mlx", "ucx"}); }

@@ -45,6 +45,7 @@ inline Facts healthy_facts() {
   facts.program.mpi = {MpiFamily::intel, "2021.17"};
   facts.pmi = {.spare_pmi1 = slurm_pmi1, .spare_pmi2 = slurm_pmi2, .spare_pmix = libpmix};
   facts.stack.libfabric = "/intel/libfabric.so.1";
+  facts.stack.ucx = "/lib/libucp.so.0";
   facts.live.ofi = {.providers = {"tcp"}, .provider = "tcp", .domain = "eth0"};
   facts.live.is_complete = true;
   return facts;

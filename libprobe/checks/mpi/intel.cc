@@ -39,6 +39,9 @@ void plan_intel(const Facts& facts, ProbePlan& plan) {
   if (!wanted.empty()) set_default("FI_PROVIDER", wanted);
   set_default("PSM3_HAL", "verbs");
   set_default("FI_MLX_TLS", "rc,sm,self");
+  constexpr uint32_t most_ranks_on_rc = 256;
+  if (facts.launch.tasks > most_ranks_on_rc && !facts.sets("FI_MLX_TLS") && !facts.sets("UCX_TLS"))
+    plan.request.transports_with_dc = "dc,sm,self";
   set_default("FI_HMEM", "system");
   set_default("FI_PSM2_DELAY", "0");
   set_default("FI_PSM3_DELAY", "0");
@@ -145,9 +148,10 @@ void offer_rewiring(const Facts& facts, Finding& finding) {
   offer_library(facts, finding, pmi.spare_pmi1, "pmi1");
   if (facts.launch.server == PmiServer::none)
     finding.note("PMI-1 starts large jobs slowly; for those, use srun --mpi=pmi2");
-  if (finding.help.empty())
-    finding.advise(
-        "use srun --mpi=pmi2, with I_MPI_PMI_LIBRARY unset or set to Slurm's libpmi2.so");
+  if (!finding.help.empty()) return;
+  finding.advise(
+      cat("use srun --mpi=pmi2, with ", intel_pmi_variable, " unset or set to ",
+          pmi.spare_pmi2.loads() ? shell_quote(pmi.spare_pmi2.path) : "Slurm's libpmi2"));
 }
 
 Finding& bad_library(const Facts& facts, const std::string& why, Findings& out) {
@@ -291,7 +295,7 @@ void check_fabrics(const Facts& facts, Findings& out) {
   } else if (is_legacy(facts) && facts.spans_nodes()) {
     check_legacy_fabric(facts, fabrics.substr(fabrics.rfind(':') + 1), out);
   } else if (facts.mpi().version() >= Version{2019} &&
-             !is_one_of(fabrics, {"", "shm", "ofi", "shm:ofi"})) {
+             !is_one_of(fabrics, {"", "shm", "ofi", "shm:ofi", "ofi:ofi"})) {
     raise(out, "mpi.removed-fabric", setting, facts.mpi().name());
   }
 }

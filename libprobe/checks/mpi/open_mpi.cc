@@ -30,10 +30,13 @@ bool considers_pml(const OpenMpi& open_mpi, const std::string& pml) {
   return open_mpi.allows("pml", pml) && (!filter.lists_only() || filter.names.front() == pml);
 }
 
-Strings provider_list(const OpenMpi& open_mpi, const std::string& name, std::string_view fallback) {
-  return split(
-      open_mpi.value_of({"mtl_ofi_provider_" + name, "opal_common_ofi_provider_" + name}, fallback),
-      ",");
+// Nothing if it is not set. Unlike most parameters, it has a meaning when it is empty.
+std::optional<Strings> provider_list(const OpenMpi& open_mpi, const std::string& kind) {
+  Strings synonyms{"mtl_ofi_provider_" + kind, "opal_common_ofi_provider_" + kind};
+  if (open_mpi.allows("btl", "ofi")) synonyms.push_back("btl_ofi_provider_" + kind);
+  const auto is_set = [&](const std::string& name) { return open_mpi.parameters.contains(name); };
+  if (std::ranges::none_of(synonyms, is_set)) return std::nullopt;
+  return split(open_mpi.value_of(synonyms, ""), ",");
 }
 
 // Whether the library's answer could change the choice. If not, it is not worth loading.
@@ -49,7 +52,7 @@ bool libfabric_could_matter(const Facts& facts) {
   if (!considers_pml(open_mpi, "cm") || !open_mpi.allows("mtl", "ofi")) return false;
   // A fault in ob1's settings is none if the job would not use ob1.
   return has_rdma_hardware(facts) || !considers_pml(open_mpi, "ob1") ||
-         !provider_list(open_mpi, "include", "").empty() ||
+         provider_list(open_mpi, "include") || provider_list(open_mpi, "exclude") ||
          !open_mpi.value_of({"btl_tcp_if_include", "btl_tcp_if_exclude"}, "").empty() ||
          NameFilter(open_mpi.parameter("btl").value).lists_only() || !open_mpi.allows("btl", "tcp");
 }
@@ -59,13 +62,15 @@ void plan_open_mpi(const Facts& facts, ProbePlan& plan) {
   for (const auto& [name, value] : facts.environment().variables()) {
     if (name.starts_with("MPI_UCX_")) plan.environment.set(after(name, "_"), value);
   }
-  if (ucx_could_matter(facts)) plan.request.ucx_library = facts.stack.ucx;
+  // If the files show none, the probe finds out whether the component really has none.
+  if (ucx_could_matter(facts))
+    plan.request.ucx_library = facts.stack.ucx.empty() ? "libucp.so.0" : facts.stack.ucx;
   OfiRequest& ofi = plan.request.ofi;
   if (libfabric_could_matter(facts)) ofi.library = facts.stack.libfabric;
   const char* newer = facts.mpi().is_older_than({4, 1, 5}) ? "" : ",net";
-  ofi.included = provider_list(facts.open_mpi, "include", "");
-  ofi.excluded =
-      provider_list(facts.open_mpi, "exclude", cat("shm,sockets,tcp,udp,rstream,usnic", newer));
+  ofi.included = provider_list(facts.open_mpi, "include").value_or(Strings());
+  ofi.excluded = provider_list(facts.open_mpi, "exclude")
+                     .value_or(split(cat("shm,sockets,tcp,udp,rstream,usnic", newer), ","));
 }
 
 bool has_psm2_mtl(const Facts& facts) {
@@ -84,9 +89,12 @@ bool has_listed_driver(const Facts& facts, const UcxResource& resource,
 
 UcxRank rank_ucx(const Facts& facts) {
   const OpenMpi& open_mpi = facts.open_mpi;
-  if (!ucx_could_matter(facts)) return UcxRank::refused;
+  // A component that does not load is passed over.
+  if (!ucx_could_matter(facts) ||
+      (ucx_fails_to_load(facts) && !open_mpi.file_of("pml", "ucx").empty()))
+    return UcxRank::refused;
   const auto& ucx = facts.live.ucx;
-  if (!ucx || !ucx->load_error.empty()) return UcxRank::unknown;
+  if (!ucx || !ucx->load_error.empty() || facts.stack.ucx.empty()) return UcxRank::unknown;
   if (ucx->resources.empty()) return UcxRank::refused;
   const auto priority = [&](const char* name, int usual) {
     return to_number<int>(open_mpi.parameter(name).value).value_or(usual);
@@ -112,13 +120,20 @@ std::optional<bool> has_usable_mtl(const Facts& facts) {
     return !starts_with_any(one.name, {"mlx", "rxe"}) && !one.driver.starts_with("mlx");
   });
   // The mtl of an older or rarer network has no probe.
-  if (facts.open_mpi.allows("mtl", "mxm")) return std::nullopt;
-  if (has_rare_adapter && facts.open_mpi.allows_any("mtl", {"psm", "portals4"}))
-    return std::nullopt;
+  if (facts.open_mpi.allows_any("mtl", {"mxm", "portals4"})) return std::nullopt;
+  if (has_rare_adapter && facts.open_mpi.allows("mtl", "psm")) return std::nullopt;
   if (!libfabric_could_matter(facts)) return false;
   if (!facts.live.ofi || !facts.live.ofi->load_error.empty()) return std::nullopt;
+  const OfiAnswer& ofi = *facts.live.ofi;
+  if (!ofi.endpoint_error.empty()) {
+    // Open MPI asks for another kind of endpoint than the probe, and prepares some providers
+    // itself.
+    const bool fails_alike = starts_with_any(ofi.endpoint_error, {"fi_fabric", "fi_domain"}) &&
+                             is_one_of(ofi.provider, {"cxi", "efa", "verbs", "tcp"});
+    return fails_alike ? std::optional(false) : std::nullopt;
+  }
   // It asks for one that also reaches other nodes.
-  return !facts.live.ofi->provider.empty() && !is_local_provider(facts.live.ofi->provider);
+  return !ofi.provider.empty() && !is_local_provider(ofi.provider);
 }
 
 // "ucx", "cm" or "ob1"; empty if none is usable; no answer if that is not known.
@@ -145,6 +160,8 @@ bool is_rdma_btl(const std::string& name) { return has(rdma_btls(), name); }
 
 bool may_use_rdma_btl(const Facts& facts) {
   const OpenMpi& open_mpi = facts.open_mpi;
+  // Sysfs does not show these networks.
+  if (open_mpi.allows_any("btl", {"portals4", "ugni"})) return true;
   // The ofi and uct btls can be told to run over TCP, and then need no adapter.
   for (const auto& [name, parameter] : open_mpi.parameters) {
     if (starts_with_any(name, {"btl_ofi_", "btl_uct_"}) &&
@@ -190,6 +207,13 @@ Route route_of_ob1(const Facts& facts) {
   const McaParameter btl = open_mpi.parameter("btl");
   const bool is_users = btl.file.empty() || btl.file.starts_with(cat(facts.variable("HOME"), "/."));
   route.tcp_by_choice = is_users && NameFilter(btl.value).lists_none_that(is_rdma_btl);
+  const McaParameter pml = open_mpi.parameter("pml");
+  if (pml.is_set()) route.why_tcp = "Open MPI's choice is narrowed by " + pml.setting();
+  route.ways_out = "export OMPI_MCA_btl=self,vader,tcp  # to run slowly over TCP";
+  if (has(open_mpi.components_of("pml"), "ucx") && !considers_pml(open_mpi, "ucx")) {
+    route.ways_out =
+        "export OMPI_MCA_pml=ucx  # or, to run slowly over TCP: export OMPI_MCA_btl=self,vader,tcp";
+  }
   return route;
 }
 
@@ -286,16 +310,21 @@ void check_prefix(const Facts& facts, Findings& out) {
 void explain_no_pml(const Facts& facts, Findings& out) {
   const McaParameter pml = facts.open_mpi.parameter("pml");
   Finding& finding = no_transport(facts, pml.setting(), out).probed();
-  if (facts.live.ucx) {
+  if (ucx_fails_to_load(facts)) {
+    finding.note("UCX does not load: " + facts.ucx().load_error);
+  } else if (facts.live.ucx) {
     finding.note(facts.live.ucx->context_error.empty()
                      ? "Open MPI takes UCX only if it has an RDMA transport (see pml_ucx_tls), and "
                        "it has none"
-                     : "UCX cannot start: " + facts.live.ucx->context_error);
+                     : "UCX cannot start: " + without_numbers(facts.live.ucx->context_error));
     for (const char* variable : {"UCX_NET_DEVICES", "UCX_TLS"}) {
       if (!facts.sets(variable)) continue;
       finding.note("UCX is narrowed by " + facts.setting(variable));
       if (facts.ucx().sees_adapter()) finding.offer(unsetting(variable, true));
     }
+  } else if (facts.live.ofi && !facts.live.ofi->endpoint_error.empty()) {
+    finding.note(cat("the ", facts.live.ofi->provider,
+                     " provider does not open: ", facts.live.ofi->endpoint_error));
   } else {
     finding.note("the cm pml needs an mtl, and none finds its network");
   }
@@ -306,10 +335,13 @@ bool check_btls(const Facts& facts, Findings& out) {
   const OpenMpi& open_mpi = facts.open_mpi;
   const McaParameter btl = open_mpi.parameter("btl");
   const NameFilter filter(btl.value);
+  const Strings built = open_mpi.components_of("btl");
   const bool has_tcp = open_mpi.allows("btl", "tcp");
   const bool has_network = has_tcp || may_use_rdma_btl(facts);
-  const bool has_shm =
-      filter.allows("vader") || filter.allows("sm") || open_mpi.allows("btl", "smcuda");
+  const bool has_shm = (has(built, "vader") && filter.allows("vader")) ||
+                       open_mpi.allows("btl", "smcuda") ||
+                       (is_usable_name(facts, built, "sm") &&
+                        (filter.allows("sm") || (filter.lists_only() && filter.allows("vader"))));
   const char* lacks = nullptr;
   if (!filter.allows("self")) {
     lacks = "the self btl, which every rank needs, is left out";

@@ -13,7 +13,7 @@
    "{} cannot use {}",
    "I_MPI_PMI_LIBRARY names a file that is missing, will not load, or lacks the interface that "
    "I_MPI_PMI asks for. Intel MPI ignores a file that does not load, and crashes on a wrong one.",
-   "set I_MPI_PMI_LIBRARY to Slurm's libpmi2.so, and use srun --mpi=pmi2"},
+   "set I_MPI_PMI_LIBRARY to Slurm's libpmi2, and use srun --mpi=pmi2"},
   {"pmi.nested-launcher", Level::error, Subject::environment,
    "{} would be started {} times, once by each task",
    "srun was told to run mpirun as several tasks. Each starts a whole job of its own on the same "
@@ -59,7 +59,7 @@
    "unset the variable, or name something that every node has"},
   {"mpi.unknown-component", Level::error, Subject::environment,
    "{} names {}, which {} does not have",
-   "A setting asks for a component or netmod that is not in this build of the MPI library. Open "
+   "A setting asks for a component, netmod or PMI client that is not in this build of the MPI library. Open "
    "MPI then fails with \"A requested component was not found\".",
    "remove the setting; ompi_info or mpichversion lists what the build has"},
   {"mpi.no-transport", Level::error, Subject::environment,
@@ -108,6 +108,11 @@
    "The only provider that the job's variables leave works within one node. The job hangs.",
    "unset the provider variables, and let the MPI library choose"},
 
+  {"ucx.two-installations", Level::error, Subject::environment,
+   "{} does not fit {}",
+   "The program would load UCX's libraries from two installations, and one lacks a symbol that the "
+   "other needs. It ends with \"symbol lookup error\".",
+   "take the other UCX off LD_LIBRARY_PATH, or load the MPI module again in a clean shell"},
   {"ucx.no-transport", Level::error, Subject::environment,
    "UCX has no transport {}",
    "The job's own UCX, filtered by UCX_TLS and UCX_NET_DEVICES, cannot reach the other ranks. It "

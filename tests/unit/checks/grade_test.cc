@@ -69,5 +69,29 @@ TEST_F(Checks, WhatAScriptMayStillChangeIsOnlyGuessed) {
   EXPECT_EQ(first().basis, Basis::guessed);
 }
 
+TEST_F(Checks, WhereOnlyALibraryStartsMpiFaultsAreRepairedOrWarnedOf) {
+  facts.program.starts_mpi_itself = false;
+  facts.launch.server = PmiServer::none;
+  EXPECT_EQ(found("Error=pmi"), "warning[pmi.no-server]");
+  EXPECT_THAT(first().notes, Contains(HasSubstr("may never call")));
+  EXPECT_THAT(repairs(), ElementsAre(HasSubstr("I_MPI_PMI_LIBRARY")));
+  EXPECT_THAT(found("Fabric=rdma"), StartsWith("warning[port.missing]"));
+}
+
+TEST_F(Checks, OneTaskOfSuchAProgramIsASerialTool) {
+  use_open_mpi();
+  facts.launch = {.server = PmiServer::none};
+  EXPECT_EQ(found(), "error[pmi.mismatch]");
+  facts.program.starts_mpi_itself = false;
+  EXPECT_EQ(found(), "");
+}
+
+TEST_F(Checks, AWarningSaysThatATaskPrologIsWhyAndWhatWouldHaveBeenTried) {
+  facts.launch.has_task_prolog = true;
+  set("I_MPI_FABRICS", "shm");
+  EXPECT_THAT(first().notes, ElementsAre(HasSubstr("TrustTaskProlog=yes")));
+  EXPECT_EQ(first().help, "export I_MPI_FABRICS=shm:ofi  # not tested");
+}
+
 }  // namespace
 }  // namespace fc

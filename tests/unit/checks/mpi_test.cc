@@ -86,5 +86,23 @@ TEST_F(Checks, TheOfiBtlMayBeToldToRunWithoutAnAdapter) {
   EXPECT_EQ(found(), "");
 }
 
+TEST_F(Checks, TheSmOfOpenMpi4IsNoWayToAnotherRank) {
+  use_open_mpi();
+  use_one_node();
+  facts.launch.local_tasks = 2;
+  facts.open_mpi.components["btl"]["sm"] = "";
+  set_mca("btl", "^vader,tcp");
+  EXPECT_EQ(found(), "error[mpi.no-transport]");
+  facts.program.mpi->release = "5.0.8";
+  facts.open_mpi.components["btl"].erase("vader");
+  set_mca("btl", "self,vader");
+  EXPECT_EQ(found(), "");
+}
+
+TEST_F(Checks, IntelTakesOfiTwiceAsOfi) {
+  set("I_MPI_FABRICS", "ofi:ofi");
+  EXPECT_EQ(found(), "");
+}
+
 }  // namespace
 }  // namespace fc

@@ -88,5 +88,12 @@ TEST_F(Checks, AnActivePortThatIsRecoveringItsLinkIsOnlyAWarning) {
   EXPECT_EQ(found("Fabric=infiniband"), "warning[port.unstable]");
 }
 
+TEST_F(Checks, ARepairThroughMaxMemlockDoesNotAskForMaxMemlock) {
+  use_infiniband();
+  facts.launch.memlock = {8 * mib, 8 * mib, unlimited, false};
+  EXPECT_THAT(repairs("MinMemlock=1G"), ElementsAre("raise memlock"));
+  EXPECT_THAT(cat(first("MinMemlock=1G").remedy()), Not(HasSubstr("MaxMemlock")));
+}
+
 }  // namespace
 }  // namespace fc

@@ -105,5 +105,58 @@ TEST_F(Checks, LibfabricOnLoopbackIsSureToFailOnlyIfItsProviderIsSettled) {
   EXPECT_EQ(found(), "error[net.loopback]");
 }
 
+TEST_F(Checks, NoTrialKeepsADeviceListOrATransportThatCannotWork) {
+  use_infiniband();
+  use_mpich();
+  facts.live.ofi.reset();
+  facts.live.ucx->resources = {{"self", "memory"}};
+  set("UCX_TLS", "dc_x,sm,self");
+  set("UCX_NET_DEVICES", "mlx4_0:1");
+  EXPECT_THAT(repairs(), ElementsAre("unset UCX_NET_DEVICES; export UCX_TLS=sm,self,rc,ud",
+                                     "unset UCX_NET_DEVICES; unset UCX_TLS"));
+}
+
+TEST_F(Checks, TheUserIsToldHowToReachTcpWhereThatIsNotDoneForThem) {
+  use_mpich();
+  facts.live.ofi.reset();
+  facts.live.ucx = {.unfiltered = {{"self", "memory"}, {"tcp", "eth0"}}};
+  set("UCX_TLS", "rc");
+  for (const ProgramKind kind : {ProgramKind::mpi, ProgramKind::launcher}) {
+    facts.program.kind = kind;
+    EXPECT_THAT(first().help, StartsWith("unset UCX_TLS  # "));
+  }
+}
+
+TEST_F(Checks, SilentTcpSaysHowToLiftOpenMpisExclusionAndHowToChooseTcp) {
+  add_infiniband(facts);
+  use_open_mpi();
+  set_mca("pml", "^ucx", "/etc/openmpi/openmpi-mca-params.conf");
+  EXPECT_EQ(found("Fabric=rdma"), "error[net.silent-tcp]");
+  EXPECT_THAT(first().help, AllOf(StartsWith("export OMPI_MCA_pml=ucx  # "),
+                                  HasSubstr("export OMPI_MCA_btl=self,vader,tcp")));
+  set_mca("btl", "self,vader,tcp");
+  EXPECT_EQ(found("Fabric=rdma"), "");
+  set_mca("btl", "");
+  set_mca("pml", "ucx");
+  EXPECT_EQ(found("Fabric=rdma"), "");
+}
+
+TEST_F(Checks, AUcxOfTwoInstallationsIsAnErrorOnceTheProbeHasFailedAlike) {
+  use_mpich();
+  facts.live = {};
+  facts.stack.links_ucx = true;
+  facts.stack.undefined_in_ucx = {"ucs_new"};
+  EXPECT_EQ(found(), "warning[ucx.two-installations]");
+  facts.live.ucx = {.load_error = "libucp.so.0: undefined symbol: ucs_new"};
+  EXPECT_EQ(found(), "error[ucx.two-installations]");
+  facts.live.ucx = {.resources = {{"tcp", "eth0"}}};
+  EXPECT_EQ(found(), "");
+}
+
+TEST(LibraryMessage, LosesWhatDiffersBetweenNodesAndKeepsNames) {
+  EXPECT_EQ(without_numbers("shm_open(/ucx_shm_posix_11dffc61 flags=0xc2) on mlx5_0:1, fd=17"),
+            "shm_open(/ucx_shm_posix_N flags=0xc2) on mlx5_0:1, fd=N");
+}
+
 }  // namespace
 }  // namespace fc

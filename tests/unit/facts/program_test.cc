@@ -49,6 +49,31 @@ TEST_F(Recognition, TheUserCanNameTheLibraryBehindAScript) {
   EXPECT_EQ(seen({tool("python3"), "solve.py"}), "mpi: MPICH 4.0.2");
 }
 
+TEST_F(Recognition, ANamedFileThatIsMissingOrNotMpiIsComplainedOf) {
+  tool("python3");
+  for (const auto& [named, complaint] : std::map<std::string, std::string>{
+           {"/no/such/app", "program:/no/such/app does not exist"},
+           {"plain", "program:plain does not link an MPI library"}}) {
+    policy.program = named;
+    EXPECT_EQ(run({"python3"}).bad_hint, complaint);
+    EXPECT_EQ(run({"python3"}).unseen_because, behind_script);
+  }
+}
+
+TEST_F(Recognition, AnInitialiserInALibraryMayNeverBeCalledUnlessTheUserSaysSo) {
+  EXPECT_TRUE(run({"fortran_mpi"}).starts_mpi_itself);
+  EXPECT_FALSE(run({"uses_solver"}).starts_mpi_itself);
+  policy.program = "uses_solver";
+  EXPECT_TRUE(run({tool("bash")}).starts_mpi_itself);
+}
+
+TEST_F(Recognition, ABroadcastProgramIsFoundInItsFolder) {
+  environment.apply({{"SLURM_JOB_ID", "7"}, {"SLURM_STEP_ID", "0"}, {"SLURMD_NODENAME", "n1"}});
+  EXPECT_EQ(seen({scratch.path("")}), "opaque");
+  scratch.link("slurm_bcast_7.0_n1", stand_in("bin/c_mpi"));
+  EXPECT_EQ(seen({scratch.path("")}), "mpi: MPICH 4.0.2");
+}
+
 TEST_F(Recognition, MpirunAndItsHelpersAreKnownByName) {
   EXPECT_EQ(run({tool("mpiexec.hydra"), "c_mpi"}).kind, ProgramKind::mpirun);
   for (const char* name : {"hydra_pmi_proxy", "hydra_bstrap_proxy", "orted", "prted"}) {

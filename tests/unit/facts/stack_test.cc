@@ -51,5 +51,22 @@ TEST_F(Recognition, OpenMpiComponentsAreBuiltInOrFilesAndCanBeExcluded) {
   EXPECT_FALSE(open_mpi.allows("pml", "ucx"));
 }
 
+TEST_F(Recognition, APmiLibraryIsNotWhatItsNameSays) {
+  const std::string copy = scratch.link("libpmix.so", stand_in("pmi/libpmi2.so.0"));
+  const PmiLibrary library = inspect_pmi_library(copy, environment);
+  EXPECT_TRUE(library.has_pmi2 && !library.runs_on_pmix);
+  environment.set("LD_LIBRARY_PATH", cat(stand_in("intel_2021"), ':', scratch.root()));
+  EXPECT_THAT(facts(PmiServer::pmix).pmi.own, IsEmpty());
+}
+
+TEST_F(Recognition, MpichsClientIsKnownByItsProtocol) {
+  const PmiLibrary library = inspect_pmi_library(stand_in("pmi/libpmi-of-mpich.so"), environment);
+  EXPECT_TRUE(library.has_pmi1 && !library.runs_on_pmix);
+  using namespace std::string_view_literals;
+  const MpiLibrary on_pmix =
+      identify_mpi_by_marks("MPIR_CVAR_\0PMI_FD\0launcher not compatible with PMIx client"sv);
+  EXPECT_TRUE(!on_pmix.has_own_pmi1 && on_pmix.refuses_pmi2_server);
+}
+
 }  // namespace
 }  // namespace fc

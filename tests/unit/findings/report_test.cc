@@ -27,6 +27,32 @@ TEST(Report, NeverAdvisesExcludingEveryNode) {
               AllOf(HasSubstr("cn[001-064]"), Not(HasSubstr("--exclude"))));
 }
 
+TEST(Report, AllAdviceExcludesTheSameNodesAndLeavesSome) {
+  const Strings names = node_names(3);
+  const PlacedFinding missing{make_finding("port.missing", {"it"}), {1}};
+  const std::string both = render_findings({port_down({0}), missing}, names, {});
+  EXPECT_THAT(both, AllOf(HasSubstr("--exclude=cn[001-002]"), Not(HasSubstr("--exclude=cn0"))));
+  const PlacedFinding others{make_finding("ucx.no-worker"), {1, 2}};
+  EXPECT_THAT(render_findings({port_down({0}), others}, names, {}),
+              AllOf(HasSubstr("--exclude=cn001"), Not(HasSubstr("--exclude=cn["))));
+  EXPECT_THAT(render_findings({port_down({0, 2}), missing}, names, {}),
+              Not(HasSubstr("--exclude")));
+}
+
+TEST(Report, AFaultThatEveryNodeHasInItsOwnWordsIsOneFinding) {
+  const auto on = [](NodeSet nodes, const char* device) {
+    return PlacedFinding{make_finding("ucx.no-worker").note("alike").note(device),
+                         std::move(nodes)};
+  };
+  PlacedFindings findings{on({0}, "eth0"), on({1, 2}, "eth1")};
+  merge_alike(findings, NodeSet::first_n(4), node_names(4));
+  EXPECT_EQ(findings.size(), 2) << "one node is healthy";
+  merge_alike(findings, NodeSet::first_n(3), node_names(3));
+  ASSERT_EQ(findings.size(), 1);
+  EXPECT_EQ(findings[0].nodes, NodeSet::first_n(3));
+  EXPECT_THAT(findings[0].finding.notes, ElementsAre("alike", "eth1 (as on cn[002-003])"));
+}
+
 TEST(Report, ARepairIsAnnouncedWithWhatWasChanged) {
   PlacedFinding placed{make_finding("mpi.shm-only", {"A=1"}), NodeSet::first_n(64)};
   placed.cure = Repair{{{"A", "2"}}};

@@ -44,6 +44,7 @@ stand_in(lib/libslurm.so.99 SHARED)
 stand_in(pmi/libpmi.so.0 SHARED DEFINE EXPORTS=PMI_Init LINK lib/libslurm.so.99)
 stand_in(pmi/libpmi2.so.0 SHARED DEFINE EXPORTS=PMI2_Init)
 stand_in(pmi/libpmix.so.2 SHARED DEFINE EXPORTS=PMIx_Init)
+stand_in(pmi/libpmi-of-mpich.so SHARED DEFINE EXPORTS=PMI_Init PMI_OF_MPICH)
 
 stand_in(bin/plain)
 stand_in(bin/c_mpi DEFINE CALLS=MPI_Init LINK ${mpi})

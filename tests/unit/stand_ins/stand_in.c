@@ -16,11 +16,16 @@ const char marks[] = "MPIR_CVAR_\0MVAPICH2 Version      :\t2.3.7\n\0ch3:mrail";
 const char marks[] = "MPIR_CVAR_\0MPI VERSION    : CRAY MPICH version 8.1.28.15 (ANL base 3.4a2)";
 const char MPII_Version_string[] = "3.4a2";
 #elif defined(MPICH)
-const char marks[] = "MPIR_CVAR_\0MPICH Version:\t%s\n\0ch4:ucx,ofi\0PMI_FD";
+const char marks[] = "MPIR_CVAR_\0MPICH Version:\t%s\n\0ch4:ucx,ofi\0PMI_FD\0initack";
 const char MPII_Version_string[] = "4.0.2";
 #elif defined(OPEN_MPI)
 const char ompi_version_string[] = "4.1.4";
 const int mca_pml_ob1_component = 0;
+#endif
+
+#ifdef PMI_OF_MPICH
+const char marks[] = "PMI_FD\0initack";
+void PMIx_Init(void) {}
 #endif
 
 #ifdef STATIC_MPI
