@@ -17,8 +17,9 @@ bool is_mpirun_name(std::string_view name) {
   return is_one_of(before(name, '.'), {"mpirun", "mpiexec", "orterun", "prterun", "mpirun_rsh"});
 }
 
-bool is_container_name(std::string_view name) {
-  return is_one_of(name, {"apptainer", "singularity", "enroot", "podman", "podman-hpc", "shifter",
+bool is_container_name(std::string_view name, const Policy& policy) {
+  return has(policy.containers, name) ||
+         is_one_of(name, {"apptainer", "singularity", "enroot", "podman", "podman-hpc", "shifter",
                           "docker", "sarus", "ch-run"});
 }
 
@@ -137,7 +138,7 @@ std::optional<ProgramKind> classify_by_name(Program& program, const Policy& poli
   if (command.path.empty()) return ProgramKind::missing;
   if (is_launcher_name(name) || has(policy.launchers, name)) return ProgramKind::launcher;
   if (is_mpirun_name(name)) return ProgramKind::mpirun;
-  program.is_container = is_container_name(name);
+  program.is_container = is_container_name(name, policy);
   if (program.is_container || command.is_obscured || is_interpreter_name(name)) {
     return ProgramKind::opaque;
   }
@@ -159,14 +160,14 @@ bool adopt_mpi_of(Program& program, const std::string& path, Deadline deadline) 
   return true;
 }
 
-void search_arguments(Program& program, Deadline deadline) {
+void search_arguments(Program& program, const Policy& policy, Deadline deadline) {
   // A shell's -c argument is a whole script.
   Strings words = split(join(program.command.arguments, " "), " \t\n;&|()\"'");
   words.resize(std::min(words.size(), max_words_searched));
   for (const std::string& word : words) {
     const std::string_view name = base_name(word);
     // Behind these, the program gets another environment than the step's.
-    if (is_mpirun_name(name) || is_container_name(name) || name == "fabric-check") return;
+    if (is_mpirun_name(name) || is_container_name(name, policy) || name == "fabric-check") return;
     const std::string path = find_program(word, program.command.environment);
     if (!path.empty() && path != program.command.path && adopt_mpi_of(program, path, deadline)) {
       return;
@@ -190,7 +191,8 @@ void guess_launchers_mpi(Program& program, Deadline deadline) {
   }
 }
 
-void adopt_named_program(Program& program, const std::string& named, Deadline deadline) {
+void adopt_named_program(Program& program, const Policy& policy, Deadline deadline) {
+  const std::string& named = policy.program;
   const Environment& environment = program.command.environment;
   std::string path = exists(named) ? named : find_program(named, environment);
   if (path.empty()) path = find_library(named, environment);
@@ -199,7 +201,7 @@ void adopt_named_program(Program& program, const std::string& named, Deadline de
     program.starts_mpi_itself = true;
     return;
   }
-  search_arguments(program, deadline);
+  search_arguments(program, policy, deadline);
   program.bad_hint =
       cat("program:", named, path.empty() ? " does not exist" : " does not link an MPI library");
 }
@@ -234,9 +236,8 @@ Program recognise(const Strings& arguments, const Environment& environment, cons
   program.kind = named ? *named : classify_file(program, program.command.path, deadline);
   if (program.kind == ProgramKind::launcher) guess_launchers_mpi(program, deadline);
   const bool hides_program = program.kind == ProgramKind::opaque && !program.is_container;
-  if (hides_program && policy.program.empty()) search_arguments(program, deadline);
-  if (hides_program && !policy.program.empty())
-    adopt_named_program(program, policy.program, deadline);
+  if (hides_program && policy.program.empty()) search_arguments(program, policy, deadline);
+  if (hides_program && !policy.program.empty()) adopt_named_program(program, policy, deadline);
   program.unseen_because = why_unseen(program);
   return program;
 }

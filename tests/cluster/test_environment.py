@@ -128,6 +128,39 @@ def test_a_fault_that_each_node_quotes_differently_is_told_once(cluster: Cluster
     cluster.run(f"UCX_TCP_PORT_RANGE=1-2 srun -N3 {MPICH}").stopped("ucx.no-worker", "bind")
 
 
+def test_a_fault_with_a_random_name_in_it_blames_no_node(cluster: Cluster) -> None:
+    cluster.alter("n1 n2", "chmod 755 /dev/shm")
+    cluster.policy("Mode=enforce")
+    launch = cluster.run(f"srun -N2 --ntasks-per-node=2 {MPICH}").stopped("ucx.no-worker", "shm")
+    assert not launch.blamed("error[ucx.no-worker]")
+    assert "--exclude" not in launch.report
+
+
+def test_a_help_with_an_accented_path_can_be_pasted(cluster: Cluster) -> None:
+    cluster.policy("Mode=enforce")
+    launch = cluster.run(
+        f"""intel 17; mkdir müller; cp $I_MPI_ROOT/lib/*-fi.so müller
+        export FI_PROVIDER_PATH=/gone:$PWD/müller
+        eval "$(srun -N2 {INTEL} 2>&1 | sed -n 's/^  help: //p')"; srun -N2 {INTEL}"""
+    )
+    launch.ran().silently()
+
+
+def test_a_pmi_library_is_judged_by_its_content(cluster: Cluster) -> None:
+    cluster.policy("Mode=enforce")
+    copy = "cp $LIB/libpmi2.so.0 libpmix.so; "
+    cluster.run(copy + intel_with("$PWD/libpmix.so", "pmi2")).ran().silently()
+    cluster.run(intel_with("$PWD/libpmix.so", "pmix")).stopped("pmi.mismatch", "--mpi=pmi2")
+
+
+def test_a_node_whose_ucx_does_not_load_selects_another_pml(cluster: Cluster) -> None:
+    cluster.alter("n2", f"mount --bind /dev/null $(readlink -f {SYSTEM_LIBRARIES}/libucp.so.0)")
+    anywhere = "OMPI_MCA_opal_common_ucx_tls=any OMPI_MCA_opal_common_ucx_devices=any"
+    command = f"OMPI_MCA_pml=^cm {anywhere} srun -N3 {OPEN_MPI}"
+    cluster.policy("Mode=enforce")
+    cluster.run(command).stopped("peers.provider", "pml ucx", on="n2")
+
+
 def test_a_repair_whose_library_one_node_lacks_is_not_called_tested(cluster: Cluster) -> None:
     cluster.alter("n2", f"mount --bind /dev/null $(readlink -f {SYSTEM_LIBRARIES}/libpmi.so.0)")
     cluster.policy("Mode=enforce")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from .harness.commands import MPICH, OPEN_MPI, SINGLETONS
+from .harness.commands import MPICH, OPEN_MPI, SCRIPT, SINGLETONS
 from .harness.faults import hide
 from .harness.lab import Cluster
 from .harness.paths import STACKS, SYSTEM_LIBRARIES
@@ -43,6 +43,28 @@ def test_a_tool_that_links_mpi_but_never_starts_it_is_plain(cluster: Cluster) ->
     launch.started().silently()
 
 
+def test_a_program_whose_library_may_start_mpi_is_never_stopped(cluster: Cluster) -> None:
+    cluster.run(
+        """export TMPDIR=$HOME
+        echo 'int MPI_Init(int*, char***); void start(int go) { if (go) MPI_Init(0, 0); }' >lib.c
+        echo 'void start(int); int puts(const char*);
+              int main(int n, char** v) { start(n > 1); puts("task started"); }' >tool.c
+        mpicc.openmpi -shared -fPIC lib.c -o libstream.so && cc tool.c -o tool $HOME/libstream.so"""
+    )
+    cluster.run("srun -n1 ./tool").started(1).silently()
+    cluster.run("srun -N2 ./tool").started().reported_only("warning[pmi.mismatch]", "never call")
+
+
+@pytest.mark.parametrize("option", ["--bcast", "--bcast=/tmp/", "--bcast --send-libs"])
+def test_a_broadcast_program_is_checked(cluster: Cluster, option: str) -> None:
+    cluster.run(f"srun -N2 {option} {SINGLETONS}").stopped("pmi.no-server")
+
+
+def test_a_mistyped_program_is_complained_of(cluster: Cluster) -> None:
+    launch = cluster.run(f"srun -N2 --fabric-check=program:/no/such/app {SCRIPT}").started()
+    launch.reported_only("warning[check.not-checked]", "/no/such/app does not exist")
+
+
 def test_a_users_task_prolog_may_still_mend_the_environment(cluster: Cluster) -> None:
     prolog = cluster.site_file("prolog", "#!/bin/sh\necho unset UCX_TLS\n")
     cluster.policy("Mode=enforce")
@@ -52,7 +74,8 @@ def test_a_users_task_prolog_may_still_mend_the_environment(cluster: Cluster) ->
 
 def test_a_sites_task_prolog_weakens_errors_until_it_is_trusted(cluster: Cluster) -> None:
     cluster.boot("TaskProlog=/bin/true")
-    cluster.run(f"srun -N2 {SINGLETONS}").ran_alone().reported_only("warning[pmi.no-server]")
+    launch = cluster.run(f"srun -N2 {SINGLETONS}").ran_alone()
+    launch.reported_only("warning[pmi.no-server]", "TrustTaskProlog=yes")
     cluster.policy("Mode=fix TrustTaskProlog=yes")
     cluster.run(f"srun -N2 {SINGLETONS}").stopped("pmi.no-server")
 

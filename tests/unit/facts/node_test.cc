@@ -45,6 +45,25 @@ TEST_F(Sysfs, AnInfinibandPortIsReadWithItsAdapter) {
   EXPECT_EQ(port.subnet, "fe80:0000:0000:0001");
 }
 
+TEST_F(Sysfs, ARocePortIsAsFastAsItsInterface) {
+  put("bnxt_re0", {{"ports/1/rate", "100 Gb/sec (4X EDR)"},
+                   {"ports/1/link_layer", "Ethernet"},
+                   {"ports/1/gid_attrs/ndevs/0", "ens1"}});
+  scratch.write("sys/class/net/ens1/speed", "-1\n");
+  EXPECT_EQ(only_port().rate, 100);
+  scratch.write("sys/class/net/ens1/speed", "200000\n");
+  EXPECT_EQ(only_port().rate, 200);
+}
+
+TEST_F(Sysfs, AnAdapterThatLeadsOnlyToNvSwitchesIsLeftOut) {
+  for (const char* name : {"mlx5_0", "mlx5_1"}) {
+    put(name,
+        {{"device/vendor", "0x15b3"}, {"device/device", "0x1021"}, {"ports/1/state", "4: ACTIVE"}});
+  }
+  put("mlx5_0", {{"device/vpd", "VA MLX:SMDL=SW_MNG"}});
+  EXPECT_EQ(port_names(read().ports()), "mlx5_1:1");
+}
+
 TEST_F(Sysfs, PortsAreInNumericOrderAndStrayFilesAreIgnored) {
   put("mlx4_0",
       {{"ports/10/state", "1: DOWN"}, {"ports/2/state", "2: INIT"}, {"ports/x/state", ""}});

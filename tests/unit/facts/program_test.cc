@@ -42,6 +42,9 @@ TEST_F(Recognition, ShellsInterpretersAndNcclAreOpaque) {
 
 TEST_F(Recognition, HostPathsSayNothingAboutAContainer) {
   EXPECT_EQ(seen({tool("apptainer"), "exec", "image.sif", "c_mpi"}), "opaque");
+  policy.containers = {"udocker"};
+  EXPECT_EQ(run({tool("udocker"), "run", "c_mpi"}).unseen_because, runs_in_container);
+  EXPECT_EQ(seen({tool("bash"), "-c", "udocker run c_mpi"}), "opaque");
 }
 
 TEST_F(Recognition, TheUserCanNameTheLibraryBehindAScript) {
