@@ -89,7 +89,13 @@ PlacedFindings judge(const Summary& summary, const Strings& names, const Policy&
         finding.level == Level::error || finding.id.entry().subject == Subject::hardware;
     if (is_faulty || is_about_files(finding)) healthy = healthy - nodes;
   }
+  merge_alike(findings, summary.nodes - summary.unchecked, names);
   doubt_lone_ranks(findings, summary.kinds);
+  for (PlacedFinding& placed : findings) {
+    // Where no node uses RDMA, those that have an adapter are not to blame.
+    if (placed.finding.id == FindingId("net.silent-tcp") && summary.on_tcp == summary.nodes)
+      placed.nodes = {};
+  }
 
   PlacedFindings differences = compare_nodes(summary, healthy, names, policy);
   if (!has_error(differences)) check_addresses(summary, names, differences);

@@ -114,6 +114,21 @@ class Comparison {
   PlacedFindings found_;
 };
 
+void weigh_subnets(Finding& finding, const Summary& summary) {
+  const bool may_be_routed = std::ranges::all_of(summary.subnets, [](const auto& entry) {
+    return std::ranges::any_of(
+        entry.first, [](const std::string& prefix) { return prefix.starts_with("fec0:"); });
+  });
+  if (summary.on_tcp == summary.nodes) {
+    finding.note("this job runs over TCP, and does not use those ports").grave_if(false);
+  } else if (may_be_routed) {
+    finding
+        .note(
+            "the prefixes are site-local, so routers may join them; UCX 1.17 and later cross those")
+        .sure_if(false);
+  }
+}
+
 void offer_common_provider(Finding& finding, const Summary& summary, const Policy& policy) {
   const auto all_are = [&](MpiFamily family) {
     return holders_of(summary.families, family) == summary.nodes;
@@ -139,7 +154,7 @@ void offer_common_provider(Finding& finding, const Summary& summary, const Polic
     if (!is_tcp_provider(provider) || policy.allows_tcp()) {
       finding.offer(repair);
     } else if (provider == "tcp") {
-      finding.advise("run slowly over TCP: " + repair.commands());
+      finding.advise(repair.commands() + "  # to run slowly over TCP");
     }
   }
 }
@@ -160,7 +175,9 @@ PlacedFindings compare_nodes(const Summary& summary, const NodeSet& healthy, con
                          : nodes.require_same(summary.talks_to_srun, server, "peers.pmi")) {
     placed->finding.offer(unsetting(intel_pmi_variable));
   }
-  nodes.require_shared(summary.subnets, as_list, "peers.subnet");
+  if (PlacedFinding* placed = nodes.require_shared(summary.subnets, as_list, "peers.subnet")) {
+    weigh_subnets(placed->finding, summary);
+  }
   const auto keys = [](const auto& list) { return fmt::format("{:#x}", fmt::join(list, ",")); };
   nodes.require_shared(summary.pkeys, keys, "peers.pkey");
   if (PlacedFinding* placed = nodes.require_same(summary.providers, as_it_is, "peers.provider")) {

@@ -84,6 +84,7 @@ void RepairSearch::learn(const TrialResult& result) {
       attempt.objection = candidate.name() + " could not be tested";
     } else if (candidate.may_leave_rdma && result.on_tcp && !tcp_allowed_) {
       attempt.objection = candidate.why_it_needs_fallback();
+      if (!attempt.way_over_tcp) attempt.way_over_tcp = candidate;
     }
     attempt.is_cleared = attempt.objection.empty();
     if (attempt.is_cleared) continue;
@@ -147,6 +148,8 @@ PlacedFindings RepairSearch::annotate() const {
         placed.cure->add(unseen);
       } else {
         placed.finding.note(attempt.objection);
+        if (attempt.way_over_tcp)
+          placed.finding.advise(attempt.way_over_tcp->commands() + "  # to run slowly over TCP");
       }
     }
   }

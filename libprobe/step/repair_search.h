@@ -66,6 +66,8 @@ class RepairSearch {
     size_t born_in = 0;
     // Why the last candidate was rejected.
     std::string objection;
+    // The first candidate that works, but that only the user may choose.
+    std::optional<Repair> way_over_tcp;
 
     const Finding& finding() const { return findings.front().finding; }
     bool has_candidate() const { return current < candidates.size(); }

@@ -131,7 +131,7 @@ def test_a_fault_that_each_node_quotes_differently_is_told_once(cluster: Cluster
 def test_a_fault_with_a_random_name_in_it_blames_no_node(cluster: Cluster) -> None:
     cluster.alter("n1 n2", "chmod 755 /dev/shm")
     cluster.policy("Mode=enforce")
-    launch = cluster.run(f"srun -N2 --ntasks-per-node=2 {MPICH}").stopped("ucx.no-worker", "shm")
+    launch = cluster.run(f"srun -w n1,n2 -n4 {MPICH}").stopped("ucx.no-worker", "shm")
     assert not launch.blamed("error[ucx.no-worker]")
     assert "--exclude" not in launch.report
 
@@ -156,7 +156,7 @@ def test_a_pmi_library_is_judged_by_its_content(cluster: Cluster) -> None:
 def test_a_node_whose_ucx_does_not_load_selects_another_pml(cluster: Cluster) -> None:
     cluster.alter("n2", f"mount --bind /dev/null $(readlink -f {SYSTEM_LIBRARIES}/libucp.so.0)")
     anywhere = "OMPI_MCA_opal_common_ucx_tls=any OMPI_MCA_opal_common_ucx_devices=any"
-    command = f"OMPI_MCA_pml=^cm {anywhere} srun -N3 {OPEN_MPI}"
+    command = f"OMPI_MCA_pml=^cm {anywhere} srun -w n[1-3] {OPEN_MPI}"
     cluster.policy("Mode=enforce")
     cluster.run(command).stopped("peers.provider", "pml ucx", on="n2")
 
@@ -178,7 +178,7 @@ def test_static_depth_does_not_judge_what_only_a_probe_can_see(cluster: Cluster)
 
 def test_a_full_dev_shm_is_stopped(cluster: Cluster) -> None:
     cluster.alter("n2", "mount -t tmpfs -o size=64k,mode=1777 small /dev/shm")
-    command = f"intel 17; srun -N2 --ntasks-per-node=2 {INTEL}"
+    command = f"intel 17; srun -w n1,n2 --ntasks-per-node=2 {INTEL}"
     assert_breaks_unchecked(cluster, command)
     cluster.policy("Mode=enforce")
     cluster.run(command).stopped("shm.too-small", "/dev/shm", on="n2")

@@ -26,6 +26,13 @@ TEST_F(Peers, TheMinorityIsNamedAgainstTheMajority) {
               AllOf(HasSubstr("0002 on n2"), HasSubstr("n[1,3-4]"), HasSubstr("--exclude=n2")));
 }
 
+TEST_F(Peers, SiteLocalSubnetsMayBeJoinedByRouters) {
+  use_infiniband();
+  for (NodeIndex node = 0; node < 4; ++node) port_of(node).subnet = "fec0:0000:0001:0001";
+  port_of(1).subnet = "fec0:0000:0002:0002";
+  EXPECT_EQ(outcome("Mode=fix"), "warned warning[peers.subnet] n2");
+}
+
 TEST_F(Peers, AnEvenSplitShowsBothSidesAndBlamesNeither) {
   nodes[2].program.mpi = nodes[3].program.mpi = {MpiFamily::mpich, "4.0.2", "", {}, true};
   EXPECT_EQ(outcome("Mode=fix"), "stopped error[peers.mixed-mpi]");
