@@ -119,9 +119,7 @@ void weigh_subnets(Finding& finding, const Summary& summary) {
     return std::ranges::any_of(
         entry.first, [](const std::string& prefix) { return prefix.starts_with("fec0:"); });
   });
-  if (summary.on_tcp == summary.nodes) {
-    finding.note("this job runs over TCP, and does not use those ports").grave_if(false);
-  } else if (may_be_routed) {
+  if (may_be_routed) {
     finding
         .note(
             "the prefixes are site-local, so routers may join them; UCX 1.17 and later cross those")

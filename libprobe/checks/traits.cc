@@ -115,6 +115,11 @@ std::string application_of(const Program& program) {
              : program.command.path;
 }
 
+// A job that has chosen TCP does not care which subnets and partitions the ports are in.
+bool uses_ports(const Evidence& evidence) {
+  return evidence.rdma_is_needed() && !evidence.route.tcp_by_choice;
+}
+
 Setup setup_of(const Facts& facts, const Route& route) {
   const Program& program = facts.program;
   Setup setup{.provider = route.provider,
@@ -166,7 +171,7 @@ Summary summarise(NodeIndex index, const Facts& facts, const Policy& policy,
   std::ranges::for_each(facts.other_programs, add_program);
   if (!facts.spans_nodes() || !standing.node) return summary;
 
-  add_hardware(summary, facts.node, policy, Evidence{facts, policy, route}.rdma_is_needed());
+  add_hardware(summary, facts.node, policy, uses_ports({facts, policy, route}));
   add_libraries(summary, facts.live, route);
   if (facts.is_family(MpiFamily::intel) && facts.environment().has(intel_pmi_variable) &&
       program.kind == ProgramKind::mpi) {
