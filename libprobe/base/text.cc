@@ -129,6 +129,16 @@ std::string shell_quote(std::string_view text) {
     return is_letter(c) || is_digit(c) || contains("_-+=:,./@%^", {&c, 1});
   };
   if (!text.empty() && std::ranges::all_of(text, is_plain)) return std::string(text);
+  if (text != printable(text, text.size())) {
+    // Reports are ASCII, and the shell turns the escapes back into the bytes.
+    std::string quoted = "$'";
+    for (const char c : text) {
+      const bool is_kept = c >= ' ' && c <= '~' && c != '\'' && c != '\\';
+      quoted +=
+          is_kept ? std::string(1, c) : fmt::format("\\{:03o}", static_cast<unsigned char>(c));
+    }
+    return quoted + '\'';
+  }
   return cat('\'', join(split_fields(text, '\''), "'\\''"), '\'');
 }
 

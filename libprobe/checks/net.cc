@@ -84,10 +84,11 @@ void check_silent_tcp(const Evidence& evidence, Findings& out) {
     return;
   }
   // It would be the same fault told twice, and Warn= of the first would be in vain.
-  if (std::ranges::any_of(out, [](const Finding& other) {
-        return is_one_of(other.id.group(), {"verbs", "memlock"});
-      }))
-    return;
+  const auto explains_it = [&](const Finding& other) {
+    return is_one_of(other.id.group(), {"verbs", "memlock"}) && !policy.skips(other.id.name()) &&
+           !policy.skips(other.id.group());
+  };
+  if (std::ranges::any_of(out, explains_it)) return;
   Finding& finding = raise(out, "net.silent-tcp", ports.front()->name());
   finding
       .note(cat(evidence.route.provider, " would run over tcp on ",

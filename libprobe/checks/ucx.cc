@@ -157,7 +157,8 @@ std::string without_numbers(std::string_view message) {
     const auto size =
         static_cast<size_t>(std::ranges::find_if_not(message, is_part) - message.begin());
     const std::string_view word = message.substr(0, std::max<size_t>(size, 1));
-    const bool is_number = word.find_first_not_of("0123456789abcdefx") == std::string_view::npos;
+    const bool is_number = std::ranges::any_of(word, is_digit) &&
+                           word.find_first_not_of("0123456789abcdefx") == std::string_view::npos;
     const bool is_descriptor = text.ends_with("fd=") || text.ends_with("fd ");
     text += is_number && (size >= shortest || is_descriptor) ? "N" : word;
     message.remove_prefix(word.size());

@@ -30,7 +30,8 @@ std::string Repair::name() const {
 }
 
 std::string Repair::why_it_needs_fallback() const {
-  return name() + " would move the job to TCP, which needs Fallback=yes in the policy";
+  return name() +
+         " would move the job to TCP, so it is done for you only with Fallback=yes in the policy";
 }
 
 Finding& Finding::note(std::string_view text) {

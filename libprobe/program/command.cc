@@ -94,6 +94,7 @@ Command unwrap(Strings arguments, Environment environment, const Strings& more_w
     command.path = cat(command.arguments[0], "slurm_bcast_", step.get("SLURM_JOB_ID"), '.',
                        step.get("SLURM_STEP_ID"), '_', step.get("SLURMD_NODENAME"));
     command.is_obscured = !exists(command.path);
+    command.arguments[0] = command.path;
     return command;
   }
   for (size_t depth = 0; !command.arguments.empty(); ++depth) {

@@ -13,6 +13,13 @@ TEST_F(Checks, SilentTcpIsAnErrorOnlyWhereRdmaIsPromisedAndNoFaultByChoice) {
   EXPECT_EQ(found(), "");
 }
 
+TEST_F(Checks, SilentTcpIsToldUnlessItsCauseIs) {
+  facts.node.adapters = {adapter("mlx5_0")};
+  facts.live.verbs = {{{"mlx5_0", VerbsDevice::Stage::unlisted}}};
+  EXPECT_EQ(found("Fabric=rdma Warn=verbs"), "warning[verbs.no-device]");
+  EXPECT_EQ(found("Fabric=rdma Skip=verbs.no-device"), "error[net.silent-tcp]");
+}
+
 TEST_F(Checks, MlxWithoutATransportIsOfferedVerbsAndTcpOnlyWithFallback) {
   use_infiniband();
   facts.live.ucx->resources = facts.live.ucx->unfiltered = {{"self", "memory"}};

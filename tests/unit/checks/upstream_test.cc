@@ -43,6 +43,7 @@ TEST_F(Upstream, OpenMpisProviderListsHaveThreeNamesAndMayBeEmptied) {
 
 TEST_F(Upstream, MpichMayTakeAnotherProviderThatTheVariableLeaves) {
   use_mpich();
+  facts.node.has_slingshot = true;
   set("FI_PROVIDER", "cxi,tcp");
   facts.live.ofi = {.providers = {"cxi", "tcp"}, .provider = "cxi", .endpoint_error = "fi_domain"};
   EXPECT_EQ(found(), "warning[ofi.no-endpoint]");
