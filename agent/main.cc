@@ -13,6 +13,7 @@
 #include "agent/rank/serve.h"
 #include "agent/rehearse.h"
 #include "base/child.h"
+#include "doctor/aftermath.h"
 #include "facts/rank.h"
 #include "step/rounds.h"
 
@@ -71,6 +72,12 @@ Conclusion take_part(const Assignment& step, const Briefing& briefing, RelayClie
   const Strings names = briefing.is_alone ? Strings{step.node} : names_in(step.node_list);
   const auto index = static_cast<NodeIndex>(std::ranges::find(names, step.node) - names.begin());
   if (index == names.size() || (!briefing.is_alone && names.size() != step.nodes)) return {};
+  if (const auto answer = briefing.is_alone
+                              ? doctor::answer_in(Environment(to_argv(briefing.environment).data()))
+                              : std::nullopt) {
+    relay.log({*answer, std::vector<NodeSet>(answer->findings.size()), {}});
+    return {};
+  }
   Examination given{launch_of(step, briefing),
                     step.policy,
                     step.libexec + "/fabric-check-probe",

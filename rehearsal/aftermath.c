@@ -33,6 +33,14 @@ static char** strings_in(const char* name, size_t room) {
   return list;
 }
 
+// An srun that made its own allocation has given it back by now.
+static bool was_started_in_job(void) {
+  char** variable = strings_in("environ", 0);
+  while (variable != NULL && *variable != NULL && after_prefix(*variable, "SLURM_JOB_ID=") == NULL)
+    ++variable;
+  return variable != NULL && *variable != NULL;
+}
+
 // Takes the request away. False if there was none, or the job has had its search.
 static bool claim(char* seconds, size_t room) {
   const struct passwd* user = getpwuid(getuid());
@@ -45,7 +53,8 @@ static bool claim(char* seconds, size_t room) {
   close(request);
   char searched[PATH_MAX];
   snprintf(searched, sizeof searched, "%s/" AFTERMATH_FOLDER "/%s.searched", user->pw_dir, job);
-  const bool is_first = is_read && (link(path, searched) == 0 || errno != EEXIST);
+  const bool is_first =
+      is_read && was_started_in_job() && (link(path, searched) == 0 || errno != EEXIST);
   unlink(path);
   return is_first;
 }

@@ -77,6 +77,12 @@ class Examination {
     for (Observation& seen : run_steps(steps, limits)) {
       if (seen.ending == Ending::unknown && limits.is_over()) return {};
       const Trial& trial = trials[endings.size()];
+      // A launcher that took the user's line may balk at our choice of nodes, which shows nothing.
+      if (trial.nodes.size() < setup_.nodes.size() && seen.ending == Ending::fails &&
+          seen.phase == Observation::Phase::launching &&
+          first_.phase != Observation::Phase::launching) {
+        seen.ending = Ending::unknown;
+      }
       experiment_.tell(
           cat("trial ", ++conclusion_.trials, ", ", describe(trial), ": ", result_of(seen)));
       endings.push_back(seen.ending);

@@ -41,9 +41,11 @@ Result<Launcher> launcher_named(const std::string& word, const Environment& envi
   const std::string path = real_path(find_program(word, environment));
   if (path.empty()) return Failure{word + ": no such program"};
   if (name == "srun") return Launcher::srun;
+  if (contains(base_name(path), "hydra")) return Launcher::hydra;
+  // Intel's mpirun is a script.
   const auto elf = ElfFile::open(path);
   const bool is_open_mpi = elf && std::ranges::any_of(elf->needed(), [](const std::string& one) {
-                             return starts_with_any(one, {"libopen-", "libprrte"});
+                             return starts_with_any(one, {"libopen-", "libprrte", "libpmix."});
                            });
   return is_open_mpi ? Launcher::open_mpi : Launcher::hydra;
 }

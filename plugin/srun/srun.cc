@@ -1,5 +1,6 @@
 #include "plugin/srun/srun.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -14,6 +15,7 @@
 #include "plugin/srun/in_rank.h"
 #include "policy/site_policy.h"
 #include "protocol/record.h"
+#include "rehearsal/aftermath.h"
 
 namespace fc {
 namespace {
@@ -112,6 +114,13 @@ void look_after_mpirun(spank_t spank) {
   if (is_one_of(name, {"orted", "prted"})) show_report_through_parent();
 }
 
+void search_after_failure(spank_t spank) {
+  void* library = dlopen((libexec_folder() + "/" AFTERMATH_LIBRARY).c_str(), RTLD_NOW);
+  void* watch = library == nullptr ? nullptr : dlsym(library, AFTERMATH_FUNCTION);
+  const std::string step = cat(job_number(spank, S_JOB_STEPID));
+  if (watch != nullptr) reinterpret_cast<void (*)(const char*)>(watch)(step.c_str());
+}
+
 }  // namespace
 
 void prepare_srun(spank_t spank, const Strings& plugin_arguments) {
@@ -122,6 +131,7 @@ void prepare_srun(spank_t spank, const Strings& plugin_arguments) {
   const Policy policy = site.resolve(partition == nullptr ? "" : partition, "");
   if (policy.disable) return;
   if (checks_ranks(policy)) keep_stop_status(spank);
+  if (policy.doctor_seconds > 0) search_after_failure(spank);
   pass_on_srun_options(spank, policy);
   look_after_mpirun(spank);
 }

@@ -11,6 +11,7 @@
 #include "findings/report.h"
 #include "program/program.h"
 #include "protocol/preload.h"
+#include "rehearsal/aftermath.h"
 
 namespace fc {
 namespace {
@@ -106,8 +107,10 @@ Conclusion check_node(spank_t spank, const Assignment& step, const Board& board,
       (step.policy.mode != Mode::fix || briefing.memlock.soft >= briefing.memlock.ceiling))
     return {};
   briefing.is_alone = kind == ProgramKind::plain && !step.policy.asked_by_name;
+  const bool has_answer =
+      step.policy.doctor_seconds > 0 && environment.has(AFTERMATH_ANSWER_VARIABLE);
   // Even then, one node says that the policy is bad.
-  if (briefing.is_alone &&
+  if (briefing.is_alone && !has_answer &&
       (step.known.empty() || !step.checks_nothing || job_number(spank, S_JOB_NODEID) != 0))
     return {};
 
