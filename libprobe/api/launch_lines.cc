@@ -78,8 +78,12 @@ class LineJudge {
     Finding finding = make_finding("check.not-checked",
                                    {written.source.empty() ? "the rest of the script was"
                                                            : cat("line ", written.line, " was")});
-    finding.note(why).advise(
-        "check the launch where it will run: `fabric-check check -- srun ...` in an allocation");
+    // A reason may end in advice of its own.
+    const size_t advice = why.rfind("; ");
+    finding.note(why.substr(0, advice))
+        .advise(advice != std::string::npos
+                    ? why.substr(advice + 2)
+                    : "in an allocation, give the line itself to `fabric-check check --`");
     const PlacedFindings findings{{finding, {}}};
     add(written, "not judged", findings, "not-judged", printable(why, 500),
         render_findings(findings, {}, {options_.style.colour}));
@@ -165,6 +169,7 @@ Result<LaunchLinesReport> check_script(const LaunchOptions& options, const Alloc
   }
   if (!script.unread_because.empty()) judge.pass_over({}, script.unread_because);
   LaunchLinesReport& report = judge.report;
+  if (judged == 0) report.outcome = "not-judged";
   report.description =
       script.launches.empty()
           ? "no line starts srun or mpirun, so nothing was checked"
@@ -192,8 +197,9 @@ bool has_launch_lines(const std::vector<std::string>& command) {
   if (command.empty()) return false;
   if (command.front() == "-" || fc::starts_with_launcher(command)) return true;
   const std::string& file = command.front();
-  const std::string start = fc::read_at(fc::open_regular(file), 0, fc::mib);
-  if (start.empty() || start.starts_with("\177ELF")) return false;
+  const fc::Fd opened = fc::open_regular(file);
+  const std::string start = fc::read_at(opened, 0, fc::mib);
+  if (!opened || start.starts_with("\177ELF")) return false;
   const auto launches = [](const std::string& line) {
     return line.starts_with("#SBATCH") || fc::mentions_launcher(fc::before(line, '#'));
   };

@@ -171,7 +171,7 @@ class ScriptReader {
     if (!doubt_.empty()) return;
     doubt_ =
         cat("line ", line_, " changes the variables in a way that only running it would tell: ",
-            printable(before(command.source, '\n'), 60), advice);
+            printable(before(before(command.source, '\n'), ';'), 60), advice);
   }
 
   // A script whose modules are all loaded in this shell is taken to have just these.

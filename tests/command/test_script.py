@@ -129,7 +129,8 @@ def test_a_script_means_the_same_however_it_was_saved(site: Site) -> None:
 
 
 def test_a_script_that_was_not_read_whole_is_not_called_ok(site: Site) -> None:
-    assert "nothing was checked" in check(site, "./app").json["description"]
+    assert check(site, "./app").json["outcome"] == "not-judged"
+    assert "nothing was checked" in site.run("check", site.write("empty.sh", "")).out
     assert "not closed" in check(site, f"echo 'a\n{GOOD}").json["launches"][0]["description"]
     assert "more than 200" in check(site, "srun ./no\n" * 300).json["launches"][-1]["description"]
     assert (
