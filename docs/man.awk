@@ -4,7 +4,8 @@ NR == 1 {
   next
 }
 
-/^    / { print; next }
+# With one more space, a line of an example that starts with a dot is no request to troff.
+/^    / { print " " $0; next }
 
 {
   while (match($0, /\[[^][]*\]\([^)]*\)/)) {

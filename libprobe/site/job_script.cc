@@ -66,10 +66,14 @@ class ScriptReader {
 
   void read(std::string_view text) {
     constexpr size_t max_depth = 100;
+    constexpr size_t max_work = 2 * mib;
     ShellReader reader(text, [&](const std::string& name) { return state_.get(name); });
     const size_t depth = state_.depth();
     while (auto command = reader.next()) {
       if (has_ended_) break;
+      for (const std::string& word : command->words) work_ += word.size() + 16;
+      if (work_ > max_work)
+        return give_up("its commands expand to more than " + format_size(max_work));
       if (files_open_ == 0) line_ = command->line;
       follow_keywords(*command);
       if (!command->words.empty()) run(*command);
@@ -272,7 +276,9 @@ class ScriptReader {
     if (run_builtin(command, words)) return;
     state_.open(Block::subshell);
     for (const std::string& word : settings) state_.assign(word).is_exported = true;
-    Command inner = unwrap(words, state_.exported(), {});
+    Command inner = std::ranges::any_of(words, is_launcher_name)
+                        ? unwrap(words, state_.exported(), {})
+                        : Command{};
     state_.close();
     if (is_launcher_name(inner.name())) {
       add_launch(command, {.words = std::move(inner.arguments),
@@ -305,6 +311,7 @@ class ScriptReader {
 
   ShellState state_;
   size_t line_ = 0;
+  size_t work_ = 0;
   std::string start_folder_;
   // Why the variables are no longer known.
   std::string doubt_, doubt_outside_;

@@ -32,7 +32,7 @@ struct JobScript {
 
   Allocation allocation;
   std::vector<ScriptLaunch> launches;
-  // There were more than `max_launches`, or a quote is not closed.
+  // Why the reading ended early, as for more than `max_launches`; empty if it did not.
   std::string unread_because;
 };
 

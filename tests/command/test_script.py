@@ -1,5 +1,6 @@
 """`check job.sh` and `check -- srun ...`, on stand-ins for MPI programs."""
 
+import random
 from pathlib import Path
 
 import pytest
@@ -137,7 +138,18 @@ def test_a_script_that_was_not_read_whole_is_not_called_ok(site: Site) -> None:
         outcomes(check(site, "export UCX_A=a\n" + "UCX_A=$UCX_A$UCX_A\n" * 99 + GOOD))
         == "not-judged"
     )
+    assert "expand to more" in check(site, "a\n" * 500_000).json["launches"][0]["description"]
     site.run("check", site.write("job.csh", "#!/bin/tcsh\nsrun ./app")).refused("only a script for")
+
+
+def test_random_scripts_are_read_to_their_end(site: Site) -> None:
+    pieces = r"""if fi else for do done case esac ;; { } ( ) () (( f function && || | & ; << <<- <( > 2>&1
+        $ ${ ${A:- $( ` ' " \ # A= A+= $A export source job.sh cd exit ulimit module srun ~/""".split()
+    chance = random.Random(1)
+    for _ in range(60):
+        body = "".join(chance.choice(pieces) + chance.choice(["", " ", "\n"]) for _ in range(60))
+        answer = check(site, body)
+        assert (answer.status, answer.json["outcome"]) == (0, "not-judged"), body
 
 
 def test_one_line_is_judged_with_its_own_options(site: Site) -> None:
