@@ -69,7 +69,7 @@ std::vector<fabricprobe::Finding> publish(const PlacedFindings& findings, const 
                          .message = clean(headline_of(placed, names)),
                          .nodes = placed.nodes.fold(names),
                          .notes = placed.finding.notes,
-                         .help = clean(help_of(placed, names, {})),
+                         .help = clean(help_of(placed, names, {}, findings)),
                          .repair = placed.cure ? clean(placed.cure->commands()) : ""});
   }
   return published;
