@@ -27,7 +27,7 @@ const bool has_reading_commands = register_commands({
     {"diagnose",
      "Find the cause in a job's output",
      "  fabric-check diagnose slurm-4711.out\n"
-     "  zcat ticket.txt.gz | fabric-check diagnose",
+     "  fabric-check diagnose ticket.txt.gz",
      {Operands::optional, "FILE", "Output or a ticket (default: standard input)"},
      {json_option},
      diagnose},

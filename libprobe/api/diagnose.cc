@@ -2,6 +2,7 @@
 #include "fabricprobe/diagnose.h"
 
 #include "diagnose/diagnose.h"
+#include "diagnose/evidence.h"
 #include "input/input.h"
 
 namespace fc {
@@ -9,27 +10,17 @@ namespace {
 
 constexpr const char* nothing_recognised =
     "fabric-check: no known cause of failure was recognised in ";
-constexpr const char* how_to_learn_more =
-    "  help: run the job again with srun --fabric-check=verbose; if it hangs, with "
-    "--fabric-check=connect\n";
-
-std::string describe(const Sighting& sighting) {
-  std::string text = sighting.text;
-  Strings details;
-  if (sighting.lines > 1) details.push_back(counted(sighting.lines, "such line"));
-  if (!sighting.hosts.empty()) details.push_back("from " + join(sighting.hosts, ", "));
-  return details.empty() ? text : cat(text, " (", join(details, ", "), ')');
-}
 
 fabricprobe::Finding publish(const Cause& cause) {
   using fabricprobe::Level;
-  fabricprobe::Finding finding{.name = cat(cause.finding.name()), .help = cause.next};
+  fabricprobe::Finding finding{.name = cat(cause.finding.name()), .nodes = cause.nodes};
+  finding.notes = cause.evidence;
+  finding.help = cause.next;
   finding.level = cause.confidence == Confidence::aside ? Level::warning : Level::error;
   finding.message = cause.reason;
   if (cause.confidence != Confidence::aside) {
     finding.message.insert(0, cause.confidence == Confidence::likely ? "likely: " : "possibly: ");
   }
-  for (const Sighting& sighting : cause.evidence) finding.notes.push_back(describe(sighting));
   return finding;
 }
 
@@ -45,7 +36,8 @@ std::string render(const fabricprobe::Finding& finding, bool colour) {
 std::string render(const fabricprobe::Diagnosis& diagnosis, bool colour) {
   std::string text;
   if (!diagnosis.has_error()) {
-    text = cat(nothing_recognised, counted(diagnosis.lines, "line"), '\n', how_to_learn_more);
+    text = cat(nothing_recognised, counted(diagnosis.lines, "line"),
+               "\n  help: if the job failed or hung as it started, run: ", ask_the_doctor, '\n');
   }
   for (const fabricprobe::Finding& finding : diagnosis.findings) text += render(finding, colour);
   for (const std::string& noise : diagnosis.harmless) {
@@ -63,13 +55,14 @@ namespace fabricprobe {
 
 Result<Diagnosis> diagnose(const std::string& file, const Style& style) {
   Diagnosis diagnosis;
-  fc::Diagnoser diagnoser;
+  auto reader = fc::EvidenceReader::start();
+  if (!reader) return reader.failure();
   const auto failure = fc::for_each_line(file, [&](std::string_view line, bool is_rest) {
     if (!is_rest) ++diagnosis.lines;
-    diagnoser.add_line(line);
+    reader->add_line(line);
   });
   if (failure) return *failure;
-  fc::Diagnosis found = diagnoser.conclude();
+  fc::Diagnosis found = fc::conclude(std::move(*reader).finish());
   for (const fc::Cause& cause : found.causes) diagnosis.findings.push_back(fc::publish(cause));
   diagnosis.harmless = std::move(found.harmless);
   diagnosis.text = fc::render(diagnosis, style.colour);

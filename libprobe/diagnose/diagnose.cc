@@ -1,147 +1,149 @@
 #include "diagnose/diagnose.h"
 
-#include <cstring>
+#include "diagnose/evidence.h"
+#include "diagnose/wording.h"
 
 namespace fc {
 namespace {
 
-constexpr size_t max_quote = 180;
-constexpr size_t max_hosts_kept = 8;
+// In characters: more than the rest of a library's message, and more than that with its error
+// stack.
+constexpr uint64_t more_than_a_message = 800;
+constexpr uint64_t more_than_an_error_stack = 1500;
+// With two hosts, neither is the odd one.
+constexpr size_t fewest_hosts_to_compare = 3;
 
-// Symptoms by their first four bytes, so that a line is scanned once however many there are.
-class SymptomIndex {
+using Sightings = std::vector<const Sighting*>;
+
+class Reasoner {
  public:
-  static constexpr size_t key_size = sizeof(uint32_t);
-
-  SymptomIndex() : buckets_(size_t{1} << bits) {
-    for (const Symptom& symptom : symptoms()) buckets_[hash(symptom.text)].push_back(&symptom);
+  explicit Reasoner(const Clues& clues) : clues_(clues) {
+    for (const auto& [name, sighting] : clues) {
+      hosts_.insert(sighting.printers.begin(), sighting.printers.end());
+      hosts_.insert(sighting.named.begin(), sighting.named.end());
+    }
   }
-  const std::vector<const Symptom*>& candidates(std::string_view text) const {
-    return buckets_[hash(text)];
+
+  Diagnosis conclude() && {
+    const Knowledge& known = knowledge();
+    add_own_reports();
+    for (const Rule& rule : known.causes) apply(rule, Confidence::likely);
+    // Rules that follow each other with the same needs are one message's possible causes.
+    const Rule* chosen = nullptr;
+    for (const Rule& rule : known.consequences) {
+      const bool is_alternative = chosen != nullptr && rule.needs == chosen->needs;
+      if (has_error() && !is_alternative) break;
+      if (apply(rule, Confidence::likely) && has_error()) chosen = &rule;
+    }
+    for (const Rule& rule : known.asides) apply(rule, Confidence::aside);
+    std::ranges::stable_sort(diagnosis_.causes, {}, &Cause::confidence);
+    for (const Rule& rule : known.harmless) {
+      if (!evidence_for(rule).empty()) diagnosis_.harmless.push_back(rule.says);
+    }
+    return std::move(diagnosis_);
   }
 
  private:
-  static constexpr unsigned bits = 12;
-  static uint32_t hash(std::string_view text) {
-    uint32_t key = 0;
-    std::memcpy(&key, text.data(), key_size);
-    return (key * 0x9e3779b1U) >> (32 - bits);
+  const Sighting* find(std::string_view clue) const {
+    const auto found = clues_.find(clue);
+    return found == clues_.end() ? nullptr : &found->second;
   }
 
-  std::vector<std::vector<const Symptom*>> buckets_;
-};
+  bool has_error() const {
+    return std::ranges::any_of(diagnosis_.causes, [](const Cause& cause) {
+      return cause.confidence != Confidence::aside;
+    });
+  }
 
-// UCX and Open MPI start their lines with "[host:pid".
-std::string host_in(std::string_view line) {
-  constexpr size_t longest_prefix = 120;
-  for (line = line.substr(0, longest_prefix); !(line = after(line, "[")).empty();) {
-    const size_t end = line.find_first_of(":] ");
-    if (is_letter(line.front()) && end < line.size() - 1 && line[end] == ':' &&
-        is_digit(line[end + 1])) {
-      return printable(line.substr(0, end), 64);
+  bool was_seen_so(const Sighting& sighting, Need::Manner manner) const {
+    if (manner == Need::Manner::any) return true;
+    if (manner == Need::Manner::repeated) return sighting.is_repeated;
+    if (sighting.lines < 2 || odd_host(sighting).empty()) return false;
+    if (manner == Need::Manner::one_node) return hosts_.size() >= fewest_hosts_to_compare;
+    Hosts involved = sighting.peers;
+    involved.insert(sighting.printers.begin(), sighting.printers.end());
+    return !sighting.peers.empty() && involved.size() >= fewest_hosts_to_compare;
+  }
+
+  // The earliest sighting that meets each need, or none at all if the rule does not hold.
+  Sightings evidence_for(const Rule& rule) const {
+    Sightings evidence;
+    for (const Need& need : rule.needs) {
+      const Sighting* earliest = nullptr;
+      for (const std::string& clue : need.clues) {
+        const Sighting* seen = find(clue);
+        if (seen == nullptr || !was_seen_so(*seen, need.manner)) continue;
+        if (earliest == nullptr || seen->first < earliest->first) earliest = seen;
+      }
+      if (earliest == nullptr) return {};
+      evidence.push_back(earliest);
+    }
+    const auto is_seen = [&](const std::string& clue) { return find(clue) != nullptr; };
+    const auto came_first = [&](const std::string& clue) {
+      return is_seen(clue) && find(clue)->first < evidence.front()->first;
+    };
+    const bool is_ruled_out = std::ranges::any_of(rule.unless, is_seen) ||
+                              std::ranges::any_of(rule.unless_after, came_first);
+    return is_ruled_out ? Sightings{} : evidence;
+  }
+
+  // Whether the job got on with its work between this message and its failure, or its end.
+  bool went_on_after(const Sighting& message) const {
+    const Sighting* failure = find("failed");
+    const uint64_t end = (failure != nullptr ? failure : find("end"))->first;
+    const uint64_t much_output =
+        failure != nullptr ? more_than_an_error_stack : more_than_a_message;
+    const Sighting* progress = find("ran");
+    return (end > message.last && end - message.last > much_output) ||
+           (progress != nullptr && progress->last > message.last && progress->first < end);
+  }
+
+  // The first rule that holds for a finding speaks for it, unless it found only an aside.
+  bool apply(const Rule& rule, Confidence confidence) {
+    const Sightings evidence = evidence_for(rule);
+    if (evidence.empty()) return false;
+    Cause cause = describe_cause(rule, evidence);
+    cause.confidence = rule.is_only_possible ? Confidence::possible : confidence;
+    if (rule.is_survivable && went_on_after(*evidence.front())) {
+      cause.confidence = Confidence::aside;
+      cause.reason += "; the job went on after this";
+    }
+    std::vector<Cause>& causes = diagnosis_.causes;
+    const auto known = std::ranges::find(causes, cause.finding, &Cause::finding);
+    if (known == causes.end()) {
+      causes.push_back(std::move(cause));
+    } else if (known->confidence == Confidence::aside && cause.confidence != Confidence::aside) {
+      *known = std::move(cause);
+    }
+    return true;
+  }
+
+  void add_own_reports() {
+    for (const CatalogueEntry& entry : catalogue) {
+      const Sighting* report = find(entry.name);
+      // That one names no cause, which the rest of the output may.
+      if (report == nullptr || entry.name == "mpi.init-failed") continue;
+      diagnosis_.causes.push_back({.finding = *FindingId::named(entry.name),
+                                   .reason = "fabric-check reported this itself",
+                                   .evidence = {report->text},
+                                   .next = cat("fabric-check explain ", entry.name)});
     }
   }
-  return {};
-}
 
-// The part of the line around position `at`.
-std::string quote(std::string_view line, size_t at) {
-  constexpr size_t lead = max_quote / 2;
-  if (line.size() <= max_quote || at <= lead) return printable(trim(line), max_quote);
-  return "..." + printable(trim(line.substr(at - lead)), max_quote);
-}
-
-bool holds(const Rule& rule, const Clues& clues) {
-  const auto is_seen = [&](const std::string& clue) { return clues.contains(clue); };
-  return std::ranges::all_of(split(rule.needs, " "), is_seen) &&
-         std::ranges::none_of(split(rule.unless, " "), is_seen);
-}
+  const Clues& clues_;
+  Hosts hosts_;
+  Diagnosis diagnosis_;
+};
 
 }  // namespace
 
-void Diagnoser::add_line(std::string_view line) {
-  static const SymptomIndex index;
-  // Each is tried once in a line, which keeps the cost linear, and a clue counts once in a line.
-  std::vector<const Symptom*> tried;
-  std::vector<std::string_view> found;
-  for (size_t at = 0; at + SymptomIndex::key_size <= line.size(); ++at) {
-    const std::string_view rest = line.substr(at);
-    for (const Symptom* symptom : index.candidates(rest)) {
-      if (!rest.starts_with(symptom->text) || has(tried, symptom)) continue;
-      tried.push_back(symptom);
-      if (has(found, symptom->clue) || !contains(line, symptom->with)) continue;
-      found.push_back(symptom->clue);
-      add_clue(symptom->clue, line, at);
-    }
-  }
-  const std::string_view own_error = after(line, "fabric-check: error[");
-  if (!own_error.empty()) {
-    if (const auto finding = FindingId::named(before(own_error, ']'))) {
-      reported_.try_emplace(*finding, Sighting{quote(line, 0)});
-    }
-  }
-  ticket_.add_line(line);
-}
+Diagnosis conclude(const Clues& clues) { return Reasoner(clues).conclude(); }
 
-void Diagnoser::add_clue(std::string_view clue, std::string_view line, size_t at) {
-  const auto [entry, is_new] = clues_.try_emplace(clue);
-  Sighting& evidence = entry->second;
-  if (is_new) {
-    evidence.text = quote(line, at);
-  } else {
-    ++evidence.lines;
-  }
-  // One more than is shown, to know that there are more.
-  if (evidence.hosts.size() > max_hosts_kept) return;
-  if (const std::string host = host_in(line); !host.empty()) add_once(evidence.hosts, host);
-}
-
-Diagnosis Diagnoser::conclude() const {
-  Clues clues = clues_;
-  ticket_.add_clues(clues);
-  Diagnosis diagnosis;
-  std::vector<Cause>& causes = diagnosis.causes;
-  for (const auto& [finding, evidence] : reported_) {
-    causes.push_back({finding,
-                      Confidence::likely,
-                      "fabric-check reported this before the launch",
-                      {evidence},
-                      cat("fabric-check explain ", finding.name())});
-  }
-  for (const Rule& rule : rules()) {
-    const bool is_known = std::ranges::find(causes, rule.finding, &Cause::finding) != causes.end();
-    if (is_known || !holds(rule, clues)) continue;
-    Cause cause{rule.finding, rule.confidence, cat(rule.reason), {}, cat(rule.next)};
-    for (const std::string& clue : split(rule.needs, " ")) {
-      Sighting& evidence = cause.evidence.emplace_back(clues.at(clue));
-      if (evidence.hosts.size() > max_hosts_kept) evidence.hosts.back() = "...";
-    }
-    causes.push_back(std::move(cause));
-  }
-  std::ranges::stable_sort(causes, {}, &Cause::confidence);
-  for (const Noise& noise : noises()) {
-    if (clues.contains(noise.clue)) diagnosis.harmless.emplace_back(noise.reason);
-  }
-  return diagnosis;
-}
-
-Diagnosis diagnose(std::string_view text) {
-  Diagnoser diagnoser;
-  for (; !text.empty(); text = after(text, "\n")) diagnoser.add_line(before(text, '\n'));
-  return diagnoser.conclude();
-}
-
-Strings symptoms_of(FindingId finding) {
-  Strings texts;
-  for (const Rule& rule : rules()) {
-    if (rule.finding != finding) continue;
-    for (const Symptom& symptom : symptoms()) {
-      if (symptom.clue != before(rule.needs, ' ')) continue;
-      add_once(texts,
-               cat(trim(symptom.text), symptom.with.empty() ? "" : " ... ", trim(symptom.with)));
-    }
-  }
-  return texts;
+Result<Diagnosis> diagnose(std::string_view text) {
+  auto reader = EvidenceReader::start();
+  if (!reader) return reader.failure();
+  for (; !text.empty(); text = after(text, "\n")) reader->add_line(before(text, '\n'));
+  return conclude(std::move(*reader).finish());
 }
 
 }  // namespace fc

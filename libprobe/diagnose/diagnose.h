@@ -1,48 +1,43 @@
-// Finds the likely causes in a failed job's output, line by line and in constant memory.
+// From the clues in a job's output to its likely causes.
 #pragma once
 
-#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "diagnose/symptoms.h"
-#include "diagnose/ticket.h"
+#include "diagnose/clues.h"
+#include "findings/catalogue.h"
 
 namespace fc {
+
+enum class Confidence {
+  likely,
+  possible,  // several faults give the same text
+  aside,     // worth knowing, but it did not end the job
+};
 
 struct Cause {
   FindingId finding;
   Confidence confidence = Confidence::likely;
   std::string reason;
-  std::vector<Sighting> evidence;
-  // The next command to run.
+  // The hosts at fault, as a host range. Empty if the output names none.
+  std::string nodes;
+  Strings evidence;
+  // The remedy, or the next command to run.
   std::string next;
 };
 
 struct Diagnosis {
-  // The best supported first.
+  // Errors before asides, and causes before their consequences.
   std::vector<Cause> causes;
   Strings harmless;
 };
 
-class Diagnoser {
- public:
-  void add_line(std::string_view line);
-  Diagnosis conclude() const;
+// What to run when the output does not say more.
+constexpr std::string_view ask_the_doctor =
+    "salloc -N2 fabric-check doctor -- srun ARGS PROGRAM (or mpirun in place of srun)";
 
- private:
-  void add_clue(std::string_view clue, std::string_view line, size_t at);
-
-  Clues clues_;
-  Ticket ticket_;
-  // The errors that fabric-check itself reported in this output.
-  std::map<FindingId, Sighting> reported_;
-};
-
-Diagnosis diagnose(std::string_view text);
-
-// The texts that point to this finding.
-Strings symptoms_of(FindingId finding);
+Diagnosis conclude(const Clues& clues);
+Result<Diagnosis> diagnose(std::string_view text);
 
 }  // namespace fc

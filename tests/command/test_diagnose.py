@@ -1,11 +1,13 @@
 """`diagnose`, on the texts that MPI libraries print and on tickets."""
 
+import gzip
 import random
 import re
+import sys
 from pathlib import Path
 
 import pytest
-from harness import Answer, Site, finish
+from harness import REPOSITORY, Answer, Site, finish, tool
 
 BUSINESS_CARD = (
     "MPIDU_bc_table_create(311)...: Missing hostname or invalid host/port description in "
@@ -41,7 +43,7 @@ FAILURES = [
     ("pmi.no-server", "MPI startup(): PMI server not found. Please set I_MPI_PMI_LIBRARY variable"),
     ("pmi.mismatch", "MPIR_pmi_init(167)...: PMI2_Job_GetId returned 14"),
     ("pmi.mismatch", "[n1:99] OPAL ERROR: Unreachable in file ext3x_client.c at line 112"),
-    ("pmi.pmix-modules", "A requested component was not found\nFramework: psec\n"),
+    ("pmi.pmix-modules", "Framework: psec\nComponent: munge\npmix_psec_base_open failed"),
     ("pmi.nested-launcher", "srun -n4 mpirun ./a\nsrun: Job 7 step creation temporarily disabled"),
     ("memlock.registration", "UCX ERROR ibv_reg_mr(length=151552) failed: Cannot allocate memory"),
     ("ofi.no-provider", "open_fabric(1426): OFI fi_getinfo() failed (No data available)"),
@@ -57,6 +59,9 @@ FAILURES = [
     ("port.down", UNREACHABLE + ibstat("mlx5_0", "Down")),
     ("port.no-subnet-manager", UNREACHABLE + ibstat("mlx5_0", "Initializing")),
     ("port.slow", "fabric-check: error[port.slow]: mlx5_0:1 runs at 56 Gb/s"),
+    ("port.down", "fabric-check: \x1b[1;31merror[port.down]\x1b[0m: mlx5_0:1 is down"),
+    ("job.out-of-memory", UNREACHABLE + "srun: error: cn3: task 70: Out Of Memory"),
+    ("mpi.init-failed", "Abort(1): Fatal error in PMPI_Init: Other MPI error, error stack:"),
 ]
 
 
@@ -71,6 +76,42 @@ def test_a_consequence_is_hidden_and_noise_is_called_harmless(site: Site) -> Non
     answer = diagnose(site, NOISE + UNREACHABLE + ADDRESS_MAP)
     assert answer.names == ["ucx.no-transport"]
     assert re.fullmatch(".*libefa.*addrnamelen.*", " ".join(answer.json["harmless"]))
+
+
+def test_an_old_intel_mpi_on_ofa_is_told_to_try_dapl(site: Site) -> None:
+    for ticket in ("Intel MPI 5.0.3 hangs with I_MPI_FABRICS=shm:ofa", "I_MPI_FABRICS=shm:ofa"):
+        assert "I_MPI_FABRICS=shm:dapl" in diagnose(site, ticket).json["findings"][0]["help"]
+
+
+def test_the_nodes_that_the_text_names_are_given(site: Site) -> None:
+    text = "".join(UNREACHABLE.replace("cn17", node) for node in ("cn9", "cn10", "cn11"))
+    finding = diagnose(site, text).json["findings"][0]
+    assert finding["nodes"] == "cn[9-11]"
+    assert "(on cn[9-11])" in finding["message"]
+
+
+def test_an_unknown_failure_gets_the_doctors_line(site: Site) -> None:
+    for text in ("*** An error occurred in MPI_Init", "something else"):
+        assert "fabric-check doctor -- srun" in site.run("diagnose", stdin=text).out
+
+
+def test_a_harmless_message_comes_with_the_way_to_silence_it(site: Site) -> None:
+    answer = diagnose(site, "A requested component was not found\nFramework: psec\nComponent: munge")
+    assert (answer.status, answer.names) == (0, [])
+    assert "PMIX_MCA_psec=^munge" in answer.json["harmless"][0]
+
+
+def test_an_old_cxx_runtime_on_the_library_path_does_not_matter(site: Site) -> None:
+    source = site.write("empty.c", "int unused;")
+    tool("cc", "-shared", "-o", site.folder / "libstdc++.so.6", source)
+    packed = site.write("out.gz", gzip.compress(BUSINESS_CARD.encode()))
+    assert site.run("diagnose", packed, LD_LIBRARY_PATH=str(site.folder)).status == 1
+
+
+def test_the_manuals_table_is_current() -> None:
+    table = tool(sys.executable, REPOSITORY / "scripts/error-texts.py")
+    is_current = table == (REPOSITORY / "docs/error-texts.md").read_text()
+    assert is_current, "run: scripts/error-texts.py >docs/error-texts.md"
 
 
 def test_an_ambiguous_error_gets_each_cause_as_a_possibility(site: Site) -> None:

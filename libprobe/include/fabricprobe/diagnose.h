@@ -10,7 +10,7 @@
 namespace fabricprobe {
 
 /// The findings are the causes, best supported first. Their notes quote the evidence, and their
-/// help is the next command to run. An error could have ended the job; a warning is an aside.
+/// help is the remedy or the next command to run. An error could have ended the job; a warning is an aside.
 struct Diagnosis : Report {
   uint64_t lines = 0;
   /// Messages that look alarming and are not, each with the reason.
@@ -18,7 +18,7 @@ struct Diagnosis : Report {
 };
 
 /// Reads a failed job's output, or a support ticket, in constant memory. "-" is standard input.
-/// Fails if the file cannot be read.
+/// The file may be compressed. Fails if it cannot be read, or if libhs is not installed.
 FABRICPROBE_EXPORT Result<Diagnosis> diagnose(const std::string& file, const Style& style = {});
 
 struct Explanation {

@@ -1,0 +1,124 @@
+#include "diagnose/knowledge.h"
+
+#include <array>
+#include <nlohmann/json.hpp>
+
+namespace fc {
+namespace {
+
+// The standard promises literals of 64 KiB. GCC and Clang have no limit.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Woverlength-strings"
+constexpr const char* symptoms_json =
+#include "symptoms.inc"
+    ;
+constexpr const char* rules_json =
+#include "rules.inc"
+    ;
+#pragma GCC diagnostic pop
+
+Strings words_at(const nlohmann::json& entry, const char* key) {
+  return split(entry.value(key, ""), " ");
+}
+
+void check_keys(const nlohmann::json& entry, std::initializer_list<std::string_view> keys,
+                Strings& mistakes) {
+  for (const auto& member : entry.items()) {
+    if (!is_one_of(member.key(), keys)) mistakes.push_back("unknown key " + member.key());
+  }
+}
+
+void add_symptom(const nlohmann::json& entry, Knowledge& known) {
+  check_keys(entry, {"text", "shows", "library", "releases", "except"}, known.mistakes);
+  const std::string text = entry.value("text", "");
+  auto pattern = Pattern::parse(text, words_at(entry, "except"));
+  if (!pattern) return known.mistakes.push_back(pattern.failure().message);
+  known.symptoms.push_back({text, std::move(*pattern), words_at(entry, "shows"),
+                            entry.value("library", ""), entry.value("releases", "")});
+}
+
+// "a|b:repeated"
+std::optional<Need> parse_need(std::string_view text) {
+  constexpr std::array<std::string_view, 4> manners{"", "repeated", "one-node", "one-peer"};
+  const auto* manner = std::ranges::find(manners, after(text, ":"));
+  if (manner == manners.end()) return std::nullopt;
+  return Need{split(before(text, ':'), "|"), static_cast<Need::Manner>(manner - manners.begin())};
+}
+
+Result<Rule> parse_rule(const nlohmann::json& entry) {
+  Rule rule{.unless = words_at(entry, "unless"),
+            .unless_after = words_at(entry, "unless_after"),
+            .is_only_possible = entry.value("possible", false),
+            .is_survivable = entry.value("survivable", false),
+            .nodes = entry.value("nodes", ""),
+            .says = entry.value("says", ""),
+            .help = entry.value("help", "")};
+  for (const std::string& text : words_at(entry, "when")) {
+    const auto need = parse_need(text);
+    if (!need) return Failure{"unknown manner in " + text};
+    rule.needs.push_back(*need);
+  }
+  const std::string finding = entry.value("finding", "");
+  rule.finding = FindingId::named(finding);
+  if (!finding.empty() && !rule.finding) return Failure{"unknown finding " + finding};
+  if (rule.needs.empty() || !is_one_of(rule.nodes, {"", "named", "peer", "odd", "none"})) {
+    return Failure{"bad \"when\" or \"nodes\" in the rule that says: " + rule.says};
+  }
+  return rule;
+}
+
+std::vector<Rule> parse_rules(const nlohmann::json& entries, Strings& mistakes) {
+  std::vector<Rule> rules;
+  for (const nlohmann::json& entry : entries) {
+    check_keys(entry,
+               {"finding", "when", "unless", "unless_after", "possible", "survivable", "nodes",
+                "says", "help"},
+               mistakes);
+    if (auto rule = parse_rule(entry)) {
+      rules.push_back(std::move(*rule));
+    } else {
+      mistakes.push_back(rule.failure().message);
+    }
+  }
+  return rules;
+}
+
+Knowledge load_knowledge() {
+  Knowledge known;
+  for (const nlohmann::json& entry : nlohmann::json::parse(symptoms_json))
+    add_symptom(entry, known);
+  const nlohmann::json rules = nlohmann::json::parse(rules_json);
+  known.causes = parse_rules(rules.at("causes"), known.mistakes);
+  known.consequences = parse_rules(rules.at("consequences"), known.mistakes);
+  known.asides = parse_rules(rules.at("asides"), known.mistakes);
+  known.harmless = parse_rules(rules.at("harmless"), known.mistakes);
+  return known;
+}
+
+}  // namespace
+
+const Knowledge& knowledge() {
+  static const Knowledge known = load_knowledge();
+  return known;
+}
+
+Strings symptoms_of(FindingId finding) {
+  const Knowledge& known = knowledge();
+  Strings clues;
+  for (const auto* rules : {&known.causes, &known.consequences, &known.asides}) {
+    for (const Rule& rule : *rules) {
+      const Need& message = rule.needs.front();
+      if (rule.finding != finding || message.manner == Need::Manner::one_node) continue;
+      clues.insert(clues.end(), message.clues.begin(), message.clues.end());
+    }
+  }
+  Strings texts;
+  for (const Symptom& symptom : known.symptoms) {
+    if (std::ranges::find_first_of(symptom.clues, clues) != symptom.clues.end()) {
+      add_once(texts, symptom.pattern.outline());
+    }
+  }
+  return texts;
+}
+
+}  // namespace fc

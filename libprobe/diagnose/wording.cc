@@ -1,0 +1,98 @@
+#include "diagnose/wording.h"
+
+#include <functional>
+
+#include "base/host_range.h"
+
+namespace fc {
+namespace {
+
+constexpr size_t max_word_shown = 120;
+constexpr size_t max_hosts_shown = 60;
+
+using WordSource = std::function<std::string(std::string_view name)>;
+
+// Replaces each {name} or {name|default}. With no word and no default, the name stands in capitals.
+std::string fill(std::string_view sentence, const WordSource& word_for) {
+  std::string text;
+  for (; contains(sentence, "{"); sentence = after(sentence, "}")) {
+    const std::string_view field = before(after(sentence, "{"), '}');
+    std::string word = word_for(before(field, '|'));
+    if (word.empty()) word = after(field, "|");
+    if (word.empty()) {
+      for (const char c : field) word += is_letter(c) ? static_cast<char>(c & ~0x20) : c;
+    }
+    text += cat(before(sentence, '{'), word);
+  }
+  return cat(text, sentence);
+}
+
+std::string as_range(const Hosts& hosts) {
+  Strings names;
+  for (const std::string& host : hosts) {
+    if (is_letter(host.front()) && !contains(host, ":")) names.push_back(host);
+  }
+  // cn9 comes before cn10.
+  std::ranges::stable_sort(names, {}, &std::string::size);
+  return fold_hosts(names);
+}
+
+// Names and addresses.
+std::string as_list(const Hosts& hosts) {
+  const bool are_names = std::ranges::all_of(hosts, [](const std::string& host) {
+    return is_letter(host.front()) && !contains(host, ":");
+  });
+  return printable(are_names ? as_range(hosts) : join(hosts, ", "), max_hosts_shown);
+}
+
+Hosts hosts_at_fault(const Rule& rule, const Sighting& sighting) {
+  if (rule.nodes == "none") return {};
+  if (rule.nodes == "peer") return sighting.peers;
+  if (rule.nodes == "odd") return {odd_host(sighting)};
+  return rule.nodes == "named" || !sighting.named.empty() ? sighting.named : sighting.printers;
+}
+
+std::string describe_sighting(const Sighting& sighting) {
+  Strings details;
+  if (sighting.lines > 1) details.push_back(counted(sighting.lines, "such line"));
+  if (sighting.printers.size() > 1) details.push_back("from " + as_list(sighting.printers));
+  return details.empty() ? sighting.text : cat(sighting.text, " (", join(details, ", "), ')');
+}
+
+}  // namespace
+
+Cause describe_cause(const Rule& rule, const std::vector<const Sighting*>& evidence) {
+  const Sighting& message = *evidence.front();
+  const Hosts hosts = hosts_at_fault(rule, message);
+  Cause cause{.finding = *rule.finding, .nodes = as_range(hosts)};
+  const WordSource word_for = [&](std::string_view name) -> std::string {
+    if (name == "node") return cause.nodes.size() > max_hosts_shown ? "" : cause.nodes;
+    if (name == "peer") return as_list(message.peers);
+    if (name == "odd") return printable(odd_host(message), max_word_shown);
+    for (const Sighting* sighting : evidence) {
+      const auto words = sighting->words.find(name);
+      if (words != sighting->words.end()) return printable(words->second.front(), max_word_shown);
+    }
+    return {};
+  };
+  cause.reason = fill(rule.says, word_for);
+  if (!cause.nodes.empty() && !contains(cause.reason, cause.nodes)) {
+    cause.reason += cat(" (on ", printable(cause.nodes, max_hosts_shown), ')');
+  }
+  // The help is pasted into a shell, and anyone may have written the output.
+  cause.next = fill(rule.help.empty() ? ask_the_doctor : rule.help, [&](std::string_view name) {
+    const std::string word = word_for(name);
+    return word.empty() ? word : shell_quote(word);
+  });
+  for (const Sighting* sighting : evidence) add_once(cause.evidence, describe_sighting(*sighting));
+  return cause;
+}
+
+std::string odd_host(const Sighting& sighting) {
+  Hosts hosts = sighting.printers;
+  hosts.insert(sighting.named.begin(), sighting.named.end());
+  if (const auto& involved = sighting.always_involved) hosts = {involved->begin(), involved->end()};
+  return hosts.size() == 1 ? *hosts.begin() : "";
+}
+
+}  // namespace fc

@@ -1,0 +1,166 @@
+// Every entry of symptoms.json and rules.json is tested here, whatever is added to them.
+#include "diagnose/knowledge.h"
+
+#include "diagnose/examples.h"
+
+namespace fc {
+namespace {
+
+const std::map<std::string, std::string>& ticket_examples() {
+  const auto port = [](const char* adapter, const char* state, int rate) {
+    return cat("CA '", adapter, "'\nCA type: MT4119\nPort 1:\nState: ", state, "\nRate: ", rate,
+               '\n');
+  };
+  static const std::map<std::string, std::string> examples{
+      {"adapter-absent", "I_MPI_OFA_ADAPTER_NAME=mlx4_0\n" + port("mlx5_0", "Active", 100)},
+      {"local-transports", "UCX_TLS=self,sm\n"},
+      {"mixed-providers", "libfabric provider: verbs\nlibfabric provider: psm2\n"},
+      {"new-intel", "Intel MPI 2021.14\n"},
+      {"ofa", "I_MPI_FABRICS=shm:ofa\n"},
+      {"old-intel", "Intel MPI 5.0.3\n"},
+      {"port-active", port("mlx5_0", "Active", 100)},
+      {"port-down", port("mlx5_0", "Down", 10)},
+      {"port-init", port("mlx5_0", "Initializing", 100)},
+      {"port-slow", port("mlx5_0", "Active", 56)},
+      {"provider-conflict", "I_MPI_OFI_PROVIDER=verbs FI_PROVIDER=tcp\n"},
+      {"shm-only", "I_MPI_FABRICS=shm\n"},
+      {"small-memlock", "$ ulimit -l\n64\n"},
+      {"spare-port", port("mlx5_0", "Active", 100) + port("mlx5_1", "Down", 10)},
+      {"tcp-by-name", "FI_PROVIDER=tcp\n"},
+      {"tcp-provider", "libfabric provider: tcp;ofi_rxm\n"},
+  };
+  return examples;
+}
+
+std::vector<const Rule*> every_rule() {
+  const Knowledge& known = knowledge();
+  std::vector<const Rule*> all;
+  for (const auto* rules : {&known.causes, &known.consequences, &known.asides, &known.harmless}) {
+    for (const Rule& rule : *rules) all.push_back(&rule);
+  }
+  return all;
+}
+
+// Each output that shows this clue in this manner.
+Strings outputs_showing(const std::string& clue, Need::Manner manner) {
+  if (ticket_examples().contains(clue)) return {ticket_examples().at(clue)};
+  Strings outputs;
+  for (const Symptom& symptom : knowledge().symptoms) {
+    if (!has(symptom.clues, clue)) continue;
+    const std::string text = example_of(symptom);
+    if (manner == Need::Manner::any) outputs.push_back(text);
+    if (manner == Need::Manner::repeated) outputs.push_back(text + text);
+    if (manner == Need::Manner::one_peer) outputs.push_back(cat("[a1:1] ", text, "[a2:1] ", text));
+    if (manner == Need::Manner::one_node) {
+      outputs.push_back(cat("[cn7:1] ", text, "[cn7:2] ", text, "error: a1: task 0: Killed\n",
+                            "error: a2: task 1: Killed\n"));
+    }
+  }
+  return outputs;
+}
+
+std::string output_about(const std::string& clue) {
+  for (const Symptom& symptom : knowledge().symptoms) {
+    if (symptom.clues.front() == clue) return example_of(symptom);
+  }
+  return outputs_showing(clue, Need::Manner::any).at(0);
+}
+
+bool speaks(const Rule& rule, const std::string& output) {
+  const Diagnosis diagnosis = conclude(clues_in(output));
+  if (!rule.finding) return has(diagnosis.harmless, rule.says);
+  const std::string_view says = rule.says;
+  return std::ranges::any_of(diagnosis.causes, [&](const Cause& cause) {
+    return cause.finding == rule.finding && cause.reason.starts_with(before(says, '{')) &&
+           contains(cause.reason, says.substr(says.rfind('}') + 1));
+  });
+}
+
+TEST(Knowledge, TheDataHasNoMistakes) { EXPECT_THAT(knowledge().mistakes, IsEmpty()); }
+
+TEST(Knowledge, EachSymptomNamesItsLibraryAndReleasesAndIsListedOnce) {
+  std::set<std::string> texts;
+  for (const Symptom& symptom : knowledge().symptoms) {
+    EXPECT_FALSE(symptom.library.empty() || symptom.releases.empty()) << symptom.text;
+    EXPECT_TRUE(texts.insert(compact_form(symptom.text)).second) << symptom.text;
+  }
+}
+
+TEST(Knowledge, EachClueIsBothShownAndUsed) {
+  std::set<std::string> shown;
+  // The code itself reads these.
+  std::set<std::string> used{"provider", "intel-release", "reported"};
+  for (const auto& [clue, text] : ticket_examples()) shown.insert(clue);
+  for (const Symptom& symptom : knowledge().symptoms) {
+    shown.insert(symptom.clues.begin(), symptom.clues.end());
+  }
+  for (const Rule* rule : every_rule()) {
+    for (const Need& need : rule->needs) used.insert(need.clues.begin(), need.clues.end());
+    used.insert(rule->unless.begin(), rule->unless.end());
+    used.insert(rule->unless_after.begin(), rule->unless_after.end());
+  }
+  EXPECT_EQ(shown, used);
+}
+
+TEST(Knowledge, EachSymptomIsRecognisedHoweverItWasCollected) {
+  for (const Symptom& symptom : knowledge().symptoms) {
+    const std::string text = example_of(symptom);
+    auto forms = as_collected(text);
+    forms["plain"] = text;
+    forms["wrapped in a reply"] = replace_each(text, " ", "\n> ");
+    // A word at the very end cannot be told from its first half.
+    if (!symptom.text.ends_with('}')) forms["cut within words"] = cut_into_lines(text, 11);
+    const std::string clue = symptom.clues[0] == "reported" ? "port.down" : symptom.clues[0];
+    for (const auto& [form, output] : forms) {
+      EXPECT_TRUE(clues_in(output).contains(clue)) << symptom.text << ", " << form;
+    }
+  }
+}
+
+TEST(Knowledge, EachFactOfATicketIsReadHoweverItWasCollected) {
+  for (const auto& [clue, text] : ticket_examples()) {
+    EXPECT_TRUE(clues_in(text).contains(clue)) << clue;
+    for (const auto& [form, output] : as_collected(text)) {
+      EXPECT_TRUE(clues_in(output).contains(clue)) << clue << ", " << form;
+    }
+  }
+}
+
+// So no rule is hidden by an earlier one, and none of its alternatives is.
+TEST(Knowledge, EachRuleSpeaksForEachMessageThatItIsAbout) {
+  for (const Rule* rule : every_rule()) {
+    Strings contexts{""};
+    for (size_t i = 1; i < rule->needs.size(); ++i) {
+      Strings longer;
+      for (const std::string& clue : rule->needs[i].clues) {
+        const std::string output = output_about(clue);
+        for (const std::string& context : contexts) longer.push_back(context + output);
+      }
+      contexts = longer;
+    }
+    const Need& message = rule->needs.front();
+    const auto speaks_for = [&](const std::string& clue) {
+      return std::ranges::any_of(outputs_showing(clue, message.manner), [&](const auto& output) {
+        return std::ranges::any_of(
+            contexts, [&](const std::string& context) { return speaks(*rule, output + context); });
+      });
+    };
+    for (const std::string& clue : message.clues) {
+      EXPECT_TRUE(speaks_for(clue)) << clue << ": " << rule->says;
+    }
+  }
+}
+
+TEST(Knowledge, NoSymptomLeavesAGapInAHeadline) {
+  for (const Symptom& symptom : knowledge().symptoms) {
+    const Clues clues = clues_in(example_of(symptom) + "srun: Job step aborted\n");
+    for (const Cause& cause : conclude(clues).causes) {
+      for (const char* gap : {" LIBRARY", "PEER ", "HOST ", "INTERFACE", "SETTING", "{"}) {
+        EXPECT_THAT(cause.reason, Not(HasSubstr(gap))) << symptom.text;
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace fc
