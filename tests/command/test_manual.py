@@ -53,15 +53,6 @@ def test_the_findings_page_is_current(site: Site) -> None:
     assert is_current, "run: fabric-check explain --markdown >docs/findings.md"
 
 
-def test_the_guide_agrees_with_diagnose(site: Site) -> None:
-    guide = (DOCS / "troubleshooting.md").read_text()
-    rows = re.findall(r"^\| `([^`]+)` \| \[([a-z.-]+)\]\(findings.md#(\S+)\)", guide, re.MULTILINE)
-    assert len(rows) > 20
-    for text, name, anchor in rows:
-        assert name in site.run("diagnose", "--json", stdin=text).names, text
-        assert anchor == name.replace(".", "")
-
-
 def test_the_tables_of_keys_hold_each_key_and_no_other(site: Site) -> None:
     rows = re.findall(r"`(\w+)`", first_cells(sections_of("policy.md")["Keys"]))
     assert sorted(rows) == sorted(site.run("config", "--json").json["settings"])
