@@ -32,7 +32,5 @@ endfunction()
 
 # These serve the command and the library.
 foreach(folder input diagnose site doctor api)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder})
-    add_subdirectory(${folder})
-  endif()
+  add_subdirectory(${folder})
 endforeach()
