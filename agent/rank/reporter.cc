@@ -63,6 +63,7 @@ std::string Reporter::report_on(const PlacedFinding& placed, Outcome outcome) co
   if (!placed.nodes.empty()) finding.headline += " on " + brief_hosts(placed.nodes, place_.names);
   Assignment quiet = step_;
   quiet.policy.asked_by_name = false;
+  quiet.policy.mode = verdict_.mode.value_or(step_.policy.mode);
   // Every failure is told, however many of them a job has.
   quiet.policy.verbose = finding.level == Level::error;
   return report_for({outcome, {{finding, {}}}}, quiet, {}, relay_, stop_line(step_, place_));
@@ -72,7 +73,7 @@ bool Reporter::observe(Finding finding, const NodeSet& nodes, bool may_stop) {
   if (finding.basis != Basis::guessed) finding.basis = Basis::observed;
   if (!grade(finding, step_.policy)) return false;
   const bool is_grave = may_stop && finding.level == Level::error;
-  const bool stops = is_grave && step_.policy.mode >= Mode::enforce;
+  const bool stops = is_grave && verdict_.mode.value_or(step_.policy.mode) >= Mode::enforce;
   if (is_grave) verdict_.outcome = stops ? Outcome::stopped : Outcome::would_stop;
   if (verdict_.outcome == Outcome::ok) verdict_.outcome = Outcome::warned;
   verdict_.findings.push_back({std::move(finding), nodes});
@@ -114,6 +115,12 @@ void Reporter::leave_last_words() {
   if (feared.outcome == Outcome::ok) feared.outcome = Outcome::warned;
   ranks_.leave_last_words(report_on(feared.findings.back(), Outcome::warned));
   log(feared);
+}
+
+void Reporter::withdraw_last_words() {
+  if (!std::exchange(has_last_words_, false)) return;
+  ranks_.leave_last_words("");
+  log(verdict_);
 }
 
 // mpirun may no longer read a dead rank's output, so slurmstepd prints this.

@@ -16,6 +16,7 @@ class Reporter {
   bool observe(Finding finding, const NodeSet& nodes, bool may_stop);
   // Until they are withdrawn, a death of this agent counts as a failure of MPI_Init.
   void leave_last_words();
+  void withdraw_last_words();
   // Ranks have died in MPI_Init. `causes` are what may explain it.
   void report_failure(const NodeSet& nodes, const Findings& causes);
   void record_stop() const;

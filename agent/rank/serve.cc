@@ -33,6 +33,8 @@ void leave_the_rank() {
   files.rlim_cur = std::max(files.rlim_cur, std::min<rlim_t>(files.rlim_max, 4096));
   setrlimit(RLIMIT_NOFILE, &files);
   static_cast<void>(signal(SIGCHLD, SIG_DFL));
+  // Slurm sends a job's own signals to every process of the step.
+  for (const int number : {SIGUSR1, SIGUSR2}) static_cast<void>(signal(number, SIG_IGN));
   prctl(PR_SET_CHILD_SUBREAPER, 1);
 }
 
@@ -106,7 +108,9 @@ void serve(LocalRanks& ranks) {
   Policy& policy = step->policy;
   // A script sets the variable after its own step has begun.
   if (step->is_batch) policy = apply_option(policy, option_in(first.environment), false);
-  if (policy.exempts(first.executable)) policy.mode = std::min(policy.mode, Mode::log);
+  if (policy.exempts(first.executable) ||
+      (!first.arguments.empty() && policy.exempts(first.arguments.front())))
+    policy.mode = std::min(policy.mode, Mode::log);
   // The ranks' lines to the PMI server are in use, and the real MPI_Init is about to show more.
   policy.rehearse = false;
   if (!policy.in_rank || policy.disable || policy.mode == Mode::off) return;

@@ -106,6 +106,7 @@ class Watch {
     return ranks_.count(RankStage::connected, RankStage::in_wrong_world) == 0;
   }
   bool has_first_rank() const;
+  bool has_got_through() const;
   bool must_be_joined() const;
   void examine();
   Summary examine_others(const std::optional<Repair>& trial, Deadline deadline);
@@ -149,6 +150,13 @@ bool Watch::has_first_rank() const {
   return std::ranges::any_of(ranks_.all(), [&](const LocalRank& rank) {
     return rank.stage != RankStage::connected &&
            (rank.hello.rank == 0 || place_.launcher == Launcher::none);
+  });
+}
+
+// A rank that is through may abort the job at once, and so end those that are a moment behind it.
+bool Watch::has_got_through() const {
+  return std::ranges::any_of(ranks_.all(), [](const LocalRank& rank) {
+    return rank.stage == RankStage::through && rank.result.microseconds != 0;
   });
 }
 
@@ -197,7 +205,7 @@ void Watch::take_stock() {
   for (const LocalRank& rank : ranks_.all()) {
     if (rank.stage == RankStage::connected) continue;
     numbers.push_back(place_.launcher == Launcher::none ? 0 : rank.hello.rank);
-    if (rank.stage == RankStage::died) own_.died = self;
+    if (rank.stage == RankStage::died && !has_got_through()) own_.died = self;
     if (rank.stage == RankStage::in_wrong_world) own_.wrong_worlds[rank.result.world] = self;
   }
   std::ranges::sort(numbers);
@@ -275,7 +283,7 @@ void Watch::carry_out(const Conclusion& conclusion) {
                      " could not be told to make the repair\n"));
   }
   is_stopped_ = true;
-  ranks_.leave_last_words("");
+  reporter_.withdraw_last_words();
   // A batch script or a user's shell is no wrapper.
   const bool has_wrappers = place_.launcher != Launcher::none && !ranks_.prints_to_terminal();
   const bool is_whole = ranks_.stop(has_wrappers) && conclusion.untold.empty() &&
@@ -318,7 +326,8 @@ void Watch::judge_trouble() {
   has_judged_trouble_ = is_leader_ = true;
   call_.keep();
   if (has_died) {
-    if (!has_error_in(call_.summary())) reporter_.report_failure(roll.died, roll.causes);
+    if (!has_error_in(call_.summary()) && !has_got_through())
+      reporter_.report_failure(roll.died, roll.causes);
     return;
   }
   const uint32_t size = roll.wrong_worlds.begin()->first;
@@ -385,6 +394,7 @@ void Watch::run() {
                       [&] { return is_full(); });
   for (bool is_last = false; !is_stopped_ && !ranks_.is_abandoned() && !relay_.has_ended();) {
     leave_last_words();
+    if (has_got_through()) reporter_.withdraw_last_words();
     examine();
     take_stock();
     // Ranks that are not held until the verdict come and go one by one.
@@ -397,6 +407,7 @@ void Watch::run() {
     if (!is_stopped_) look_for_missing_ranks();
     if (is_last && (has_judged_trouble_ || !call_.ends_here() || !call_.roll().has_trouble()))
       break;
+    // What was just served may have ended the last rank.
     if (is_over() && !is_last && is_full()) continue;
     size_t events = 0;
     if (!is_stopped_) mailbox_.wait_until(from_now(tick), [&] { return events++ > 0; });

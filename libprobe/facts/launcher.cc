@@ -15,7 +15,7 @@ LauncherKind kind_of_launcher(const std::string& executable) {
   if (name == "orterun") return LauncherKind::open_mpi_4;
   const auto elf = ElfFile::open(executable);
   const bool links_open_mpi = elf && std::ranges::any_of(elf->needed(), [](const auto& library) {
-                                return library.starts_with("libopen-pal");
+                                return starts_with_any(library, {"libopen-pal.", "libpmix."});
                               });
   return links_open_mpi ? LauncherKind::open_mpi_5 : LauncherKind::unknown;
 }

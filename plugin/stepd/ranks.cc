@@ -76,6 +76,7 @@ StepRecord with_ranks(StepRecord start, const StepRecord& ranks) {
     if (start.repairs.size() < StepRecord::max_items) add_once(start.repairs, repair);
   }
   start.seconds += ranks.seconds;
+  start.mode = ranks.mode;
   const auto take = [&](auto member) {
     if (ranks.*member) start.*member = ranks.*member;
   };

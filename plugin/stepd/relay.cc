@@ -10,6 +10,7 @@ namespace fc {
 namespace {
 
 constexpr size_t max_threads = 64;
+constexpr size_t max_kept_records = 32;
 constexpr size_t max_short_request = 4 * kib;
 // A little more than Slurm's default MessageTimeout.
 constexpr Seconds time_to_finish{12};
@@ -85,6 +86,13 @@ void Relay::finish() {
   changed_.wait_for(lock, time_to_finish, [&] { return threads_ == 0; });
   ending_.finish(record_);
   write_log(step_, record_);
+  for (std::optional<StepRecord>& launch : records_of_script_) {
+    ending_.finish(launch);
+    launch->run_seconds.reset();
+    // A script may end well though its launch never got through MPI_Init.
+    if (!launch->init_seconds) launch->exit_status.reset();
+    write_log(step_, launch);
+  }
 }
 
 bool Relay::in_background(std::function<void()> work) {
@@ -133,11 +141,17 @@ void Relay::serve(const SharedLine& line) {
   if (line->record) keep_record(*line->record);
 }
 
-// A batch script is no launch, and may hold many.
+// A batch script may hold many launches. Those with something to say wait for its exit status.
 void Relay::keep_record(const StepRecord& of_ranks) {
-  if (step_.is_batch) return write_log(step_, of_ranks);
-  const std::lock_guard lock(state_);
-  record_ = record_ ? with_ranks(*record_, of_ranks) : of_ranks;
+  std::unique_lock lock(state_);
+  if (!step_.is_batch) {
+    record_ = record_ ? with_ranks(*record_, of_ranks) : of_ranks;
+  } else if (of_ranks.outcome != Outcome::ok && records_of_script_.size() < max_kept_records) {
+    records_of_script_.emplace_back(of_ranks);
+  } else {
+    lock.unlock();
+    write_log(step_, of_ranks);
+  }
 }
 
 bool Relay::obey(const SharedLine& line, const Frame& request) {

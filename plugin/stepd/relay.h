@@ -81,6 +81,7 @@ class Relay : public std::enable_shared_from_this<Relay> {
   std::vector<FrameKind> spent_;
   HardwareSurvey survey_;
   std::optional<StepRecord> record_;
+  std::vector<std::optional<StepRecord>> records_of_script_;
   Outset outset_;
   // Set once the step is ending.
   std::optional<Deadline> last_try_;

@@ -111,6 +111,29 @@ def test_the_script_goes_on_after_a_stop_and_its_next_mpirun_is_checked_anew(
     assert sorted(record["outcome"] for record in records(cluster)) == ["ok", "stopped"]
 
 
+def test_fortran_behind_a_task_prolog_is_repaired(cluster: Cluster) -> None:
+    use(cluster, "Mode=fix")
+    source = "use mpi_f08\ncall MPI_Init()\nprint '(a)', 'world=2'\ncall MPI_Finalize()\nend\n"
+    program = cluster.site_file("f.f90", source).with_suffix("")
+    cluster.outside(f"mpif90.openmpi {program}.f90 -o {program}")
+    prolog = wrapper(cluster, "echo export OMPI_MCA_btl_tcp_if_include=ib0")
+    launch = cluster.run(f"srun -N2 --mpi=pmix --task-prolog={prolog} {program}")
+    assert launch.reported_only("fixed[net.no-interface]").status == 0
+
+
+def test_a_program_is_stopped_only_if_it_does_start_mpi(cluster: Cluster) -> None:
+    use(cluster)
+    library = "int MPI_Init(int*, char***); void start(int n) { if (n > 1) MPI_Init(0, 0); }"
+    cluster.site_file("start.c", library)
+    cluster.site_file("tool.c", "void start(int); int main(int n, char** v) { start(n); }")
+    cluster.outside(
+        f"cd {cluster.site}; mpicc.openmpi -shared -fPIC start.c -o libstart.so\n"
+        "cc tool.c $PWD/libstart.so -o tool"
+    )
+    assert cluster.run(f"srun --mpi=none {cluster.site}/tool").silently().status == 0
+    assert_stopped(cluster.run(f"srun --mpi=none {cluster.site}/tool -parallel"), "pmi.mismatch")
+
+
 def test_mpi4py_is_stopped_as_a_c_program_is(cluster: Cluster) -> None:
     use(cluster)
     launch = cluster.run(f"srun -N2 --mpi=pmi2 {MPI4PY}")
@@ -122,7 +145,8 @@ def test_another_familys_mpirun_is_named_and_a_task_farm_has_a_way_out(cluster: 
     use(cluster)
     command = f"{OPEN_MPIRUN} $BIN/mpich"
     assert_stopped(cluster.run(f'batch -N2 "{command}"'), "mpi.wrong-launcher", "MPICH", "Open MPI")
-    cluster.run(f'batch -N2 "SLURM_FABRIC_CHECK=skip:pmi {command}"').ran_alone().silently()
+    farm = cluster.run(f'batch -N2 "SLURM_FABRIC_CHECK=skip:pmi {command}"')
+    assert farm.ran_alone().findings == []
 
 
 def test_one_task_that_runs_mpi_alone_beside_others_is_not_stopped(cluster: Cluster) -> None:

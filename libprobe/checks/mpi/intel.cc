@@ -218,7 +218,7 @@ std::string check_named_client(const Facts& facts, Findings& out) {
   return {};
 }
 
-// `client` is "pmi1", "pmi2", "pmix", or "own" for the built-in one.
+// `client` is "pmi1", "pmi2", "pmix", "own" for the built-in one, or "hydra" under mpirun.
 void check_address(const Facts& facts, const std::string& client, Findings& out) {
   if (!facts.live.ofi || facts.live.ofi->provider != "mlx") return;
   const uint64_t length = facts.ucx().address_length;
@@ -341,6 +341,7 @@ void check_intel(const Evidence& evidence, Findings& out) {
   check_provider_variables(facts, out);
   check_libfabric_loads(facts, out);
   check_ofi(evidence, true, out);
+  if (facts.launch.under_mpirun) check_address(facts, "hydra", out);
   if (facts.mpi().is_within({2019, 6}, {2019, 8}) && !facts.sets("UCX_TLS") &&
       evidence.route.on_ucx && evidence.route.is_rdma() && !facts.ucx().has_dc()) {
     raise(out, "ucx.no-dc", facts.mpi().name()).offer({{{"UCX_TLS", "rc,ud,sm,self"}}}).probed();
