@@ -22,12 +22,8 @@ static const ElfW(Phdr) * find_segment(const struct Object* object, ElfW(Word) t
   return NULL;
 }
 
-static struct Object read_object(const struct dl_phdr_info* info) {
-  struct Object object = {info->dlpi_addr, info->dlpi_name, info->dlpi_phdr, info->dlpi_phnum};
-  const ElfW(Phdr)* dynamic = find_segment(&object, PT_DYNAMIC);
-  if (dynamic == NULL) return object;
-  for (const ElfW(Dyn)* entry = (const ElfW(Dyn)*)(object.base + dynamic->p_vaddr);
-       entry->d_tag != DT_NULL; ++entry) {
+static struct Object with_tables(struct Object object, const ElfW(Dyn) * entry) {
+  for (; entry != NULL && entry->d_tag != DT_NULL; ++entry) {
     // The loader relocates these entries, except where they are read-only.
     const ElfW(Addr) value = entry->d_un.d_ptr;
     const void* table = (const void*)(value < object.base ? object.base + value : value);
@@ -39,6 +35,14 @@ static struct Object read_object(const struct dl_phdr_info* info) {
     if (entry->d_tag == DT_RELASZ) object.relocation_count = value / sizeof(ElfW(Rela));
   }
   return object;
+}
+
+static struct Object read_object(const struct dl_phdr_info* info) {
+  const struct Object object = {info->dlpi_addr, info->dlpi_name, info->dlpi_phdr,
+                                info->dlpi_phnum};
+  const ElfW(Phdr)* dynamic = find_segment(&object, PT_DYNAMIC);
+  return with_tables(object,
+                     dynamic == NULL ? NULL : (const ElfW(Dyn)*)(object.base + dynamic->p_vaddr));
 }
 
 // A GNU hash table leaves the imports out, and they come first.
@@ -126,31 +130,35 @@ static void clear_slot(const struct Object* object, void** slot) {
   if (is_sealed) mprotect((void*)page, page_size, PROT_READ);
 }
 
-static void clear_references_to(const struct Object* object, size_t symbol) {
+static void clear_references_to(const void* dynamic, size_t symbol) {
   struct Object self;
-  if (!object_holding(&own_byte, &self)) return;
-  for (size_t i = 0; i < object->relocation_count; ++i) {
-    if (ELF64_R_SYM(object->relocations[i].r_info) != symbol) continue;
-    void** slot = (void**)(object->base + object->relocations[i].r_offset);
-    if (holds(&self, *slot)) clear_slot(object, slot);
+  struct Object object;
+  if (!object_holding(&own_byte, &self) || !object_holding(dynamic, &object)) return;
+  for (size_t i = 0; i < object.relocation_count; ++i) {
+    if (ELF64_R_SYM(object.relocations[i].r_info) != symbol) continue;
+    void** slot = (void**)(object.base + object.relocations[i].r_offset);
+    if (holds(&self, *slot)) clear_slot(&object, slot);
   }
 }
 
-// Every program pays for this, so it looks at imports only and calls nothing for most of them.
-static int clear_in_object(struct dl_phdr_info* info, size_t size, void* unused) {
-  (void)size;
-  (void)unused;
-  const struct Object object = read_object(info);
-  for (size_t i = 1, end = end_of_imports(&object); i < end; ++i) {
-    const ElfW(Sym)* symbol = &object.symbols[i];
-    if (ELF64_ST_BIND(symbol->st_info) != STB_WEAK || symbol->st_shndx != SHN_UNDEF) continue;
-    const char* name = object.names + symbol->st_name;
-    const char* plain = name + (name[0] == 'P');
-    if (plain[0] == 'M' && strncmp(plain, "MPI_Init", 8) == 0 && next_definition(name) == NULL) {
-      clear_references_to(&object, i);
+// musl has none.
+#pragma weak _r_debug
+
+// Every program pays for this. It reads the loader's own list, and looks at imports only, since a
+// call into the C library would fault in pages that a short program never needs.
+void clear_weak_references(void) {
+  const struct r_debug* volatile loader = &_r_debug;
+  for (const struct link_map* map = loader == NULL ? NULL : loader->r_map; map != NULL;
+       map = map->l_next) {
+    const struct Object object = with_tables((struct Object){map->l_addr}, map->l_ld);
+    for (size_t i = 1, end = end_of_imports(&object); i < end; ++i) {
+      const ElfW(Sym)* symbol = &object.symbols[i];
+      if (ELF64_ST_BIND(symbol->st_info) != STB_WEAK || symbol->st_shndx != SHN_UNDEF) continue;
+      const char* name = object.names + symbol->st_name;
+      const char* plain = name + (name[0] == 'P');
+      if (plain[0] == 'M' && strncmp(plain, "MPI_Init", 8) == 0 && next_definition(name) == NULL) {
+        clear_references_to(map->l_ld, i);
+      }
     }
   }
-  return 0;
 }
-
-void clear_weak_references(void) { dl_iterate_phdr(clear_in_object, NULL); }
