@@ -120,6 +120,7 @@ void Reporter::leave_last_words() {
 void Reporter::withdraw_last_words() {
   if (!std::exchange(has_last_words_, false)) return;
   ranks_.leave_last_words("");
+  ask_for_doctor(false);
   log(verdict_);
 }
 

@@ -91,7 +91,8 @@ Launch launch_of_rank(const Strings& command, const Environment& environment) {
 
 void leave_guesses_to_ranks(Facts& facts) {
   const auto forget = [&](Program& program) {
-    const bool is_sure = program.kind == ProgramKind::mpi && !facts.launch.has_task_prolog;
+    const bool is_sure = program.kind == ProgramKind::mpi && !facts.launch.has_task_prolog &&
+                         (program.starts_mpi_itself || !program.missing_libraries.empty());
     // Nothing is preloaded into a program that holds its MPI itself.
     const bool is_static = program.mpi_object() != nullptr &&
                            program.mpi_object() == &program.link_map->objects().front() &&

@@ -26,6 +26,6 @@ def application_lab() -> Iterator[Cluster]:
 @pytest.fixture
 def cluster(application_lab: Cluster) -> Iterator[Cluster]:
     application_lab.begin()
-    application_lab.policy("Mode=fix")
+    application_lab.policy(f"Mode=fix {os.environ.get('POLICY', '')}")
     yield application_lab
     application_lab.end()
