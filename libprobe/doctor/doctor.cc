@@ -30,6 +30,11 @@ class Examination {
     answer_ = search(candidates_.problem, [&](const std::vector<Trial>& trials, Care care) {
       return run_round(trials, care);
     });
+    // One node alone is placed by us, and both by the user's line, which may be all that is wrong.
+    const bool line_may_be_bad =
+        first_.phase == Observation::Phase::launching && first_.ending == Ending::fails;
+    if (line_may_be_bad && setup_.nodes.size() == 2 && !answer_.bad_links.empty())
+      answer_.kind = Answer::Kind::no_cure;
     switch (answer_.kind) {
       case Answer::Kind::works:
         return conclude_works();

@@ -26,7 +26,19 @@ double take_amount(std::string_view& text) {
 bool is_denial(const std::string& line) {
   return contains(line, "Unable to create step") || contains(line, "Unable to confirm alloc") ||
          contains(line, "step creation temporarily disabled") ||
-         contains(line, "fabric-check: error[") || contains(line, REHEARSAL_STAGE);
+         contains(line, "not enough slots") || contains(line, "fabric-check: error[") ||
+         contains(line, REHEARSAL_STAGE);
+}
+
+// srun has no end of words for a line that it will not take, but few for trouble beyond that.
+bool is_rejected_by_srun(const Strings& said) {
+  const auto is_sruns = [](const std::string& line) { return line.starts_with("srun:"); };
+  const auto tells_of_launch = [](const std::string& line) {
+    const Strings words = split(lower(line), " :/,'");
+    return has(words, "mpi") || has(words, "launch") || has(words, "task") ||
+           line.starts_with("slurmstepd");
+  };
+  return !said.empty() && is_sruns(said.front()) && std::ranges::none_of(said, tells_of_launch);
 }
 
 }  // namespace
@@ -82,6 +94,7 @@ bool Observation::read(std::string_view line) {
 void Observation::conclude(bool is_silent) {
   if (is_decided()) return;
   if (phase == Phase::launching && std::ranges::any_of(said, is_denial)) return;
+  if (phase == Phase::launching && !is_silent && is_rejected_by_srun(said)) return;
   ending = is_silent ? Ending::hangs : Ending::fails;
 }
 

@@ -111,6 +111,13 @@ TEST(TrialOutput, CallsRanksThatPassAloneAFailure) {
 TEST(TrialOutput, TellsAStepThatSlurmRefusedFromALauncherThatFailed) {
   Observation refused = observed({"srun: error: Unable to create step for job 1: More processors"});
   Observation failed = observed({"[mpiexec] unable to find interface ib0"});
+  Observation mistyped = observed({"srun: error: Only allocated 2 nodes asked for 5"});
+  Observation unwired =
+      observed({"srun: error: Invalid MPI type 'pmi3', --mpi=list for acceptable types"});
+  mistyped.conclude(false);
+  unwired.conclude(false);
+  EXPECT_EQ(mistyped.ending, Ending::unknown);
+  EXPECT_EQ(unwired.ending, Ending::fails);
   refused.conclude(false);
   failed.conclude(false);
   EXPECT_EQ(refused.ending, Ending::unknown);
