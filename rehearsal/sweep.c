@@ -10,8 +10,11 @@
 enum { passes = 3, samples_in_pass = 3, samples = passes * samples_in_pass };
 // As in osu_bw, a window of messages is in flight at once.
 enum { max_window = 64, max_echoes = 200 };
-// A slow path gets fewer messages, so that it does not hold up the rest.
-static const double sample_seconds = 0.08;
+// A slow path gets fewer messages, so that it does not hold up the rest. With very few, the wait
+// for the reply would weigh too much, so those samples may take longer.
+enum { fair_window = 8 };
+static const double sample_seconds = 0.04;
+static const double slow_sample_seconds = 0.25;
 static const double echo_seconds = 0.01;
 
 struct path {
@@ -76,9 +79,11 @@ static double time_echo(const struct mpi* mpi, int peer) {
 static int window_for(const struct mpi* mpi, int peer, const char* buffer) {
   int window = 1;
   for (; window < max_window; window *= 2) {
+    const double enough = window < fair_window ? slow_sample_seconds : sample_seconds;
+    show_progress();
     // One delay must not leave a fast path with a small window.
-    if (time_window(mpi, peer, window, buffer) > sample_seconds / 2 &&
-        time_window(mpi, peer, window, buffer) > sample_seconds / 2) {
+    if (time_window(mpi, peer, window, buffer) > enough &&
+        time_window(mpi, peer, window, buffer) > enough) {
       break;
     }
   }
