@@ -22,9 +22,11 @@ def submit(cluster: Cluster, script: str, prepare: str = ":") -> Launch:
 
 def healthy(cluster: Cluster, script: str, prepare: str = ":") -> str:
     """The output of a job that must end well without a word from fabric-check."""
-    launch = submit(cluster, script, prepare).silently()
+    launch = submit(cluster, script, prepare)
+    output = launch.stdout + launch.stderr
+    assert "fabric-check:" not in output
     assert launch.status == 0
-    return launch.stdout + launch.stderr
+    return output
 
 
 def from_conda_forge(package: str, version: str) -> Path:
