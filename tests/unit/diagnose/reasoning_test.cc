@@ -53,6 +53,35 @@ TEST(Diagnosis, ACrashInsideMpiIsNotTheProgramsOwn) {
   EXPECT_THAT(findings_in(crash + " 1 /lib/libucp.so.0(+0x11)\n" + lost_packets), IsEmpty());
 }
 
+TEST(Diagnosis, FramesWithoutALibrarysNameStillShowWhereTheCrashWas) {
+  const std::string crash =
+      "[cn1:9:0:9] Caught signal 11 (Segmentation fault: invalid permissions for mapped object)\n"
+      "==== backtrace (tid: 9) ====\n";
+  const std::string end = "=================================\n";
+  EXPECT_THAT(findings_in(crash + " 0 0x00000000004055d7 update_halo()  solver.c:25\n" + end),
+              ElementsAre("job.crash"));
+  EXPECT_THAT(findings_in(crash + " 0 0x0000000000019e66 ucp_dt_pack()  dt.c:25\n" + end),
+              ElementsAre("mpi.gpu-support"));
+  EXPECT_THAT(findings_in(crash + end), IsEmpty());
+}
+
+TEST(Diagnosis, AGeneralMessageYieldsToTheOneThatExplainsIt) {
+  const std::string pmi2 = "MPID_Init(647).......:  PMI2 init failed: 1\n";
+  const std::map<std::string, std::string> outputs{
+      {"pmi.mismatch", pmi2},
+      {"pmi.timeout", "[PE_7]:_pmi_mmap_tmp: Warning bootstrap barrier failed\n" + pmi2},
+      {"peers.unreachable", "[PE_7]:inet_connect: connect failed after 301 attempts\n" + pmi2},
+      {"gpu.direct",
+       "(GTL DEBUG: 1) cuIpcOpenMemHandle: invalid argument\n"
+       "Fatal error in PMPI_Waitall: Invalid count, error stack:\n"},
+      {"shm.no-access",
+       "PSM could not set up shared memory segment\nOFI get address vector map failed\n"},
+  };
+  for (const auto& [finding, output] : outputs) {
+    EXPECT_THAT(findings_in(output), ElementsAre(finding));
+  }
+}
+
 TEST(Diagnosis, AnErrorThatTheJobOutlivedIsOnlyAnAside) {
   EXPECT_EQ(first_cause(no_queue).confidence, Confidence::likely);
   EXPECT_EQ(first_cause(no_queue + "rank 3 of 4 done\n").confidence, Confidence::aside);
