@@ -41,8 +41,9 @@ if(FABRIC_CHECK_WERROR)
   add_compile_options(-Werror)
 endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION MATCHES "^12")
-  # GCC 12 sees overlaps in std::string's own code that are not there (its bug 105329).
-  add_compile_options(-Wno-restrict)
+  # Once it has inlined them, GCC 12 sees faults that are not there in std::string (its bug 105329)
+  # and in std::optional (80635).
+  add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
 endif()
 if(FABRIC_CHECK_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)

@@ -18,13 +18,13 @@ constexpr Seconds longest_wait{10};
 
 }  // namespace
 
-void Ending::expect() {
+void StepEnd::expect() {
   if (step_.nodes < 2 || step_.nodes > max_nodes_heard || !step_.can_exchange) return;
   names_ = names_in(step_.node_list);
   if (!names_.empty() && names_.front() == step_.node) forwarder_.emplace(step_, slurm_, step_.id);
 }
 
-void Ending::note_exit(int wait_status) {
+void StepEnd::note_exit(int wait_status) {
   const int status =
       WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
   status_ = std::max(status_.value_or(0), static_cast<uint32_t>(status));
@@ -32,7 +32,7 @@ void Ending::note_exit(int wait_status) {
 }
 
 // The step is not over until they are, so this delays only the release of this node.
-void Ending::wait_for_other_nodes() const {
+void StepEnd::wait_for_other_nodes() const {
   const std::string others = fold_hosts({names_.begin() + 1, names_.end()});
   const Deadline deadline = from_now(longest_wait);
   for (Seconds pause{0.02};
@@ -41,7 +41,7 @@ void Ending::wait_for_other_nodes() const {
   }
 }
 
-void Ending::finish(std::optional<StepRecord>& record) {
+void StepEnd::finish(std::optional<StepRecord>& record) {
   if (forwarder_) {
     // Whether such a step ended well decides whether a site can turn on Mode=fix.
     if (record && record->outcome == Outcome::would_stop && status_ == 0U) wait_for_other_nodes();

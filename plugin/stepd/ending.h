@@ -5,9 +5,9 @@
 
 namespace fc {
 
-class Ending {
+class StepEnd {
  public:
-  Ending(const Step& step, const SlurmCalls& slurm) : step_(step), slurm_(slurm) {}
+  StepEnd(const Step& step, const SlurmCalls& slurm) : step_(step), slurm_(slurm) {}
 
   // The step is checked, so the first node starts to listen. Call it once.
   void expect();

@@ -67,7 +67,7 @@ class Relay : public std::enable_shared_from_this<Relay> {
   Step step_;
   const SlurmCalls slurm_;
   const Board board_;
-  Ending ending_{step_, slurm_};
+  StepEnd ending_{step_, slurm_};
   // For agents that start later in the step.
   Listener listener_;
   AgentFiles agent_files_;
