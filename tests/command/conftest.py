@@ -13,7 +13,7 @@ STAND_INS = r"""
 const char marks[] = "MPIR_CVAR_\0Intel(R) MPI Library 2021.17 for Linux* OS";
 void MPI_Init(void) {}
 #elif defined(MPICH)
-const char marks[] = "MPIR_CVAR_\0MPICH Version:\t4.0.2\n\0ch4:ofi\0PMI_FD";
+const char marks[] = "MPIR_CVAR_\0MPICH Version:\t4.0.2\n\0ch4:ofi\0PMI_FD\0initack";
 void MPI_Init(void) {}
 #elif defined(PMI)
 void PMI_Init(void) {}

@@ -96,7 +96,8 @@ def test_an_unknown_failure_gets_the_doctors_line(site: Site) -> None:
 
 
 def test_a_harmless_message_comes_with_the_way_to_silence_it(site: Site) -> None:
-    answer = diagnose(site, "A requested component was not found\nFramework: psec\nComponent: munge")
+    text = "A requested component was not found\nFramework: psec\nComponent: munge"
+    answer = diagnose(site, text)
     assert (answer.status, answer.names) == (0, [])
     assert "PMIX_MCA_psec=^munge" in answer.json["harmless"][0]
 

@@ -33,7 +33,7 @@ COLLECTED: dict[str, Callable[[str], str]] = {
 }
 
 
-@pytest.mark.parametrize("output", OUTPUTS, ids=lambda path: path.stem)
+@pytest.mark.parametrize("output", OUTPUTS, ids=[output.stem for output in OUTPUTS])
 def test_a_real_launch_gets_its_cause_however_the_output_was_collected(
     site: Site, output: Path
 ) -> None:
