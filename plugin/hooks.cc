@@ -1,5 +1,5 @@
 // The SPANK hooks. Each returns success whatever happens: a failure could drain the node.
-#include "plugin/srun/in_rank.h"
+#include "plugin/srun/salloc.h"
 #include "plugin/srun/srun.h"
 #include "plugin/stepd/controller.h"
 #include "plugin/stepd/relay.h"

@@ -12,7 +12,7 @@
 #include "base/child.h"
 #include "base/deadline.h"
 #include "base/file.h"
-#include "plugin/srun/in_rank.h"
+#include "plugin/srun/stops.h"
 #include "policy/site_policy.h"
 #include "protocol/record.h"
 #include "rehearsal/aftermath.h"
@@ -78,10 +78,14 @@ void show_report_through_parent() {
   on_exit(finish_copying, &copied);
 }
 
-void pass_on_srun_options(spank_t spank, const Policy& policy) {
+Strings srun_options(spank_t spank) {
   Strings options = split_fields(read_file("/proc/self/cmdline", 16 * mib).text, '\0');
   // The program's own arguments come last. With --multi-prog, one of them is not on the line.
   options.resize(options.size() - std::min(options.size(), job_arguments(spank).size()));
+  return options;
+}
+
+void pass_on_srun_options(const Strings& options, const Policy& policy) {
   const auto is_given = [&](const char* variable, std::initializer_list<std::string_view> forms) {
     return getenv(variable) != nullptr || std::ranges::any_of(options, [&](const std::string& one) {
              return starts_with_any(one, forms);
@@ -132,7 +136,10 @@ void prepare_srun(spank_t spank, const Strings& plugin_arguments) {
   if (policy.disable) return;
   if (checks_ranks(policy)) keep_stop_status(spank);
   if (policy.doctor_seconds > 0) search_after_failure(spank);
-  pass_on_srun_options(spank, policy);
+  const Strings options = srun_options(spank);
+  // Handlers run last to first, so this one speaks before the status is changed.
+  tell_of_hidden_stop(spank, options);
+  pass_on_srun_options(options, policy);
   look_after_mpirun(spank);
 }
 

@@ -29,7 +29,7 @@ def test_128_tasks_on_a_node_are_stopped_with_one_report(cluster: Cluster) -> No
     cluster.run(f"srun -N2 -n256 --overcommit {OPEN_MPI}").stopped("port.down", on="n2")
 
 
-@pytest.mark.parametrize("option", ["--export=NONE", "--label", "--overlap", "--unbuffered"])
+@pytest.mark.parametrize("option", ["--export=NONE", "--label", "--overlap", "-u", "-e0"])
 def test_sruns_options_do_not_change_a_stop(cluster: Cluster, option: str) -> None:
     cluster.run(f"srun -N2 {option} {OPEN_MPI}").stopped("port.down", on="n2")
 
@@ -38,6 +38,13 @@ def test_the_report_follows_stderr_into_a_file(cluster: Cluster) -> None:
     launch = cluster.run(f"srun -N2 --output=task-%t.log {OPEN_MPI}").silently()
     logs = "".join(path.read_text() for path in cluster.home.glob("task-*.log"))
     Launch(launch.status, logs, logs).stopped("port.down", on="n2")
+
+
+@pytest.mark.parametrize("option", ["-e 1", "-e1", "--error=1", "--output 1"])
+def test_srun_names_the_cause_if_it_shows_only_another_task(cluster: Cluster, option: str) -> None:
+    launch = cluster.run(f"srun -N2 {option} {OPEN_MPI}")
+    assert launch.status == STOP_STATUS
+    assert launch.report.count("stopped for port.down") == 1
 
 
 def test_the_report_reaches_a_terminal(cluster: Cluster) -> None:
