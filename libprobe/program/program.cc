@@ -191,11 +191,22 @@ void guess_launchers_mpi(Program& program, Deadline deadline) {
   }
 }
 
+std::string find_named(const std::string& named, const Environment& environment) {
+  const std::string path = exists(named) ? named : find_program(named, environment);
+  return path.empty() ? find_library(named, environment) : path;
+}
+
+// A plain command may be a compiled wrapper, or just `srun hostname` under sbatch's option. So the
+// named program is not taken for it.
+void pass_over_named_program(Program& program, const std::string& named) {
+  program.unseen_because = "program: counts only behind a script or an interpreter";
+  if (find_named(named, program.command.environment).empty())
+    program.bad_hint = cat("program:", named, " does not exist");
+}
+
 void adopt_named_program(Program& program, const Policy& policy, Deadline deadline) {
   const std::string& named = policy.program;
-  const Environment& environment = program.command.environment;
-  std::string path = exists(named) ? named : find_program(named, environment);
-  if (path.empty()) path = find_library(named, environment);
+  const std::string path = find_named(named, program.command.environment);
   if (adopt_mpi_of(program, path, deadline)) {
     program.kind = ProgramKind::mpi;
     program.starts_mpi_itself = true;
@@ -239,6 +250,8 @@ Program recognise(const Strings& arguments, const Environment& environment, cons
   if (hides_program && policy.program.empty()) search_arguments(program, policy, deadline);
   if (hides_program && !policy.program.empty()) adopt_named_program(program, policy, deadline);
   program.unseen_because = why_unseen(program);
+  if (program.kind == ProgramKind::plain && !policy.program.empty())
+    pass_over_named_program(program, policy.program);
   return program;
 }
 

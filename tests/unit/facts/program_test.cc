@@ -63,6 +63,15 @@ TEST_F(Recognition, ANamedFileThatIsMissingOrNotMpiIsComplainedOf) {
   }
 }
 
+TEST_F(Recognition, APlainCommandIsNotCalledCheckedIfAnotherProgramIsNamed) {
+  EXPECT_EQ(run({"plain"}).unseen_because, "");
+  policy.program = "c_mpi";
+  EXPECT_EQ(seen({"plain"}), "plain");
+  EXPECT_THAT(run({"plain"}).unseen_because, HasSubstr("program:"));
+  policy.program = "/no/such/app";
+  EXPECT_EQ(run({"plain"}).bad_hint, "program:/no/such/app does not exist");
+}
+
 TEST_F(Recognition, AnInitialiserInALibraryMayNeverBeCalledUnlessTheUserSaysSo) {
   EXPECT_TRUE(run({"fortran_mpi"}).starts_mpi_itself);
   EXPECT_FALSE(run({"uses_solver"}).starts_mpi_itself);
