@@ -59,7 +59,7 @@ Standing standing_of(const Facts& facts, const Policy& policy) {
     // A change to MPI's variables does no harm to a program that never reads them.
     standing.environment = Level::warning;
     standing.doubt =
-        "this is only a warning, since MPI is started by a library that the program may never call";
+        cat(only_a_warning, "MPI is started by a library that the program may never call");
   }
   if ((kind == ProgramKind::opaque || may_be_serial) &&
       (!policy.enforce_scripts || facts.launch.is_batch))
@@ -72,8 +72,9 @@ Standing standing_of(const Facts& facts, const Policy& policy) {
   }
   if (facts.launch.has_task_prolog && kind == ProgramKind::mpi && !may_be_serial) {
     standing.doubt =
-        "this is only a warning, since a task prolog runs later and may change the variables; "
-        "for slurm.conf's TaskProlog, an administrator can set TrustTaskProlog=yes";
+        cat(only_a_warning,
+            "a task prolog runs later and may change the variables; "
+            "for slurm.conf's TaskProlog, an administrator can set TrustTaskProlog=yes");
   }
   return standing;
 }

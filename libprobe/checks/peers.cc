@@ -122,7 +122,7 @@ void weigh_subnets(Finding& finding, const Summary& summary) {
   if (may_be_routed) {
     finding
         .note(
-            "the prefixes are site-local, so routers may join them; UCX 1.17 and later cross those")
+            "the prefixes are site-local, so routers may join them; UCX 1.16 and later cross those")
         .sure_if(false);
   }
 }

@@ -48,16 +48,18 @@ void add_hardware(Summary& summary, const NodeFacts& node, const Policy& policy,
   summary.add(summary.background["firmware"], join(as_set(firmware), ","));
   if (!node.adapters.empty() && policy.fabric != Fabric::tcp) add_links(summary, node);
   if (!uses_rdma) return;
+  for (const Port* port : node.active_ports()) add_mtus(summary, node, {port->interface});
   Strings subnets;
   std::vector<uint32_t> pkeys;
   for (const Port* port : promised_ports(node, policy)) {
     if (!port->is_active()) continue;
+    // The job may take this port, and leave the InfiniBand ones idle.
+    if (!port->has_subnet_manager()) return;
     subnets.push_back(port->subnet);
     pkeys.insert(pkeys.end(), port->pkeys.begin(), port->pkeys.end());
   }
   summary.add(summary.subnets, as_set(subnets));
   summary.add(summary.pkeys, as_set(pkeys));
-  for (const Port* port : node.active_ports()) add_mtus(summary, node, {port->interface});
 }
 
 void add_subnet_choice(Summary& summary, const Facts& facts, const Route& route) {

@@ -6,6 +6,9 @@
 
 namespace fc {
 
+// Opens a doubt.
+constexpr std::string_view only_a_warning = "this is only a warning, since ";
+
 // How far a step's findings can be believed.
 struct Standing {
   // The highest level for each subject. No level drops the findings.

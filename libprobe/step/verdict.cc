@@ -105,9 +105,12 @@ LogEntry log_entry_of(const Verdict& verdict, const Strings& names) {
     for (const NodeSet::Run run : placed.nodes.runs()) {
       if (nodes.runs().size() < max_logged_runs) nodes.append(run);
     }
+    std::string message = headline_of(placed, names);
+    for (const std::string& note : placed.finding.notes) {
+      if (note.starts_with(only_a_warning)) message += "; " + note;
+    }
     record.findings.push_back({cat(placed.finding.id.name()), placed.finding.level, "",
-                               cut(headline_of(placed, names)), placed.cure.has_value(),
-                               placed.finding.basis});
+                               cut(message), placed.cure.has_value(), placed.finding.basis});
     if (!placed.cure) continue;
     for (const auto& [name, value] : placed.cure->variables) {
       add_once(record.repairs, cut(value ? cat(name, '=', *value) : "unset " + name));

@@ -74,8 +74,11 @@ def test_a_users_task_prolog_may_still_mend_the_environment(cluster: Cluster) ->
 
 def test_a_sites_task_prolog_weakens_errors_until_it_is_trusted(cluster: Cluster) -> None:
     cluster.boot("TaskProlog=/bin/true")
+    cluster.policy(f"Mode=fix LogFile={cluster.site}/log")
     launch = cluster.run(f"srun -N2 {SINGLETONS}").ran_alone()
     launch.reported_only("warning[pmi.no-server]", "TrustTaskProlog=yes")
+    cluster.wait_until_quiet()
+    assert "since a task prolog runs later" in (cluster.site / "log").read_text()
     cluster.policy("Mode=fix TrustTaskProlog=yes")
     cluster.run(f"srun -N2 {SINGLETONS}").stopped("pmi.no-server")
 

@@ -233,7 +233,7 @@ void check_address(const Facts& facts, const std::string& client, Findings& out)
   } else if (client == "pmix" && length > pmix_carries) {
     too_long_for("Intel MPI's PMIx client",
                  cat(has_length, "about ", pmix_carries, " get through with --mpi=pmix"))
-        .note("for large jobs, use srun --mpi=pmi2 with Slurm's libpmi2.so")
+        .note("for large jobs, use srun --mpi=pmi2 with Slurm's libpmi2.so.0")
         .sure_if(length >= pmix_drops);
     offer_library(facts, out.back(), facts.pmi.spare_pmi1, "pmi1");
   } else if (client == "own" && (limit == 0 || limit > pmi1_line_carries)) {

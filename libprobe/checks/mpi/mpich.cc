@@ -51,6 +51,10 @@ void check_mpich_client(const Evidence& evidence, Findings& out) {
                     !chooses_other_client(facts);
   clients.aborts = (mpi.refuses_pmix_server && facts.launch.server == PmiServer::pmix) ||
                    (mpi.refuses_pmi2_server && facts.launch.server == PmiServer::pmi2);
+  if (chooses_other_client(facts) && !facts.pmi_versions->empty()) {
+    const bool is_pmix = facts.variable(pmi_variable(facts)) == "x";
+    clients = {.pmi2 = !is_pmix, .pmix = is_pmix, .is_sure = false};
+  }
   if (clients.pmi2) clients.advised = PmiServer::pmi2;
   if (mpi.family == MpiFamily::cray) clients.advised = PmiServer::cray;
   check_clients(facts, clients, out);

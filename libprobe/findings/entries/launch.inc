@@ -24,13 +24,13 @@
    "The address that each rank publishes does not fit through the PMI path. Intel MPI then fails "
    "with \"Missing hostname or invalid host/port description in business card\", \"OFI get address "
    "vector map failed\" or \"value not properly terminated\", although mpirun works.",
-   "use srun --mpi=pmi2 with I_MPI_PMI_LIBRARY set to Slurm's libpmi2.so"},
+   "use srun --mpi=pmi2 with I_MPI_PMI_LIBRARY set to Slurm's libpmi2.so.0"},
   {"pmi.task-layout", Level::error, Subject::environment,
    "{} would misplace the ranks of this uneven task layout",
    "With a PMI-1 client, Intel MPI assumes that srun has spread the tasks evenly over the nodes. "
    "If it has not, ranks look for shared memory on another node, and fail with \"unable to "
    "allocate shared memory\".",
-   "use srun --ntasks-per-node, or --mpi=pmi2 with I_MPI_PMI_LIBRARY set to Slurm's libpmi2.so"},
+   "use srun --ntasks-per-node, or --mpi=pmi2 with I_MPI_PMI_LIBRARY set to Slurm's libpmi2.so.0"},
   {"pmi.pmix-modules", Level::error, Subject::environment,
    "the PMIx client and Slurm's server share no usable {} module",
    "The job's libpmix and the one in slurmstepd must share a security module, and the client needs "

@@ -120,6 +120,16 @@ TEST_F(Upstream, MpichTakesOnlyThePmiVersionsThatItWasBuiltWith) {
   EXPECT_THAT(repairs(), ElementsAre("unset MPIR_CVAR_PMI_VERSION"));
 }
 
+TEST_F(Upstream, AChosenPmiClientNeedsItsOwnServer) {
+  use_mpich();
+  facts.pmi_versions = {"1", "2", "x"};
+  set("MPIR_CVAR_PMI_VERSION", "x");
+  facts.launch.server = PmiServer::pmi2;
+  EXPECT_EQ(found(), "warning[pmi.no-server]");
+  facts.launch.server = PmiServer::pmix;
+  EXPECT_EQ(found(), "");
+}
+
 TEST_F(Upstream, NewMpichFillsItsSharedMemoryAtOnceAndNewUcxCanDoWithout) {
   facts.program.mpi = {.family = MpiFamily::mpich, .release = "4.3.2", .netmods = {"ucx"}};
   facts.live.ofi.reset();
