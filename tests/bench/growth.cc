@@ -26,6 +26,17 @@ Work policy_lines(size_t count) {
   };
 }
 
+Work policy_of_each_node(size_t count) {
+  Strings nodes;
+  std::string text;
+  for (size_t i = 0; i < count; ++i) {
+    text += cat("NodeName=", nodes.emplace_back(cat("cn", i)), " MinRate=200\n");
+  }
+  auto site = std::make_shared<SitePolicy>();
+  site->add_text(text, "policy");
+  return [site, nodes] { return site->resolve_each("main", nodes).size(); };
+}
+
 Work variables(size_t count) {
   Strings entries;
   for (size_t i = 0; i < count; ++i) entries.push_back(cat("NAME_", i, '=', std::string(100, 'x')));
@@ -68,6 +79,7 @@ void compare(const char* name, Work (*make)(size_t), size_t usual) {
 
 int main() {
   fc::compare("policy lines", fc::policy_lines, 100);
+  fc::compare("nodes, each with its own line", fc::policy_of_each_node, 100);
   fc::compare("variables", fc::variables, 300);
   fc::compare("hosts in a range", fc::hosts, 1000);
   fc::compare("scattered nodes in a message", fc::scattered_nodes, 1000);

@@ -7,6 +7,7 @@ import pytest
 
 from .harness import paths
 from .harness.faults import add_interfaces
+from .harness.hardware import INFINIBAND, Adapters
 from .harness.lab import SPOOL, Cluster
 from .harness.launch import STOP_STATUS, Launch
 from .harness.process import wait_for
@@ -70,6 +71,13 @@ def test_the_odd_node_is_named_among_the_nodes_that_have_ranks(cluster: Cluster)
     options = "-n 3 -N 1 -H n1,n2,n3 --bind-to none --mca pml ob1 --mca btl_tcp_if_include net1"
     launch = cluster.run(f'batch -N4 "mpirun.openmpi {options} $BIN/openmpi"')
     assert_stopped(launch, "net.no-interface", on="n1")
+
+
+def test_a_port_on_mpiruns_own_node_is_seen(cluster: Cluster, adapters: Adapters) -> None:
+    adapters.unplug("n1")
+    use(cluster, f"Mode=enforce {INFINIBAND}")
+    launch = cluster.run(f'batch -N2 "{OPEN_MPIRUN} $BIN/openmpi"')
+    assert_stopped(launch, "port.down", on="n1")
 
 
 def test_a_launch_that_leaves_out_the_first_node_gets_its_verdict(cluster: Cluster) -> None:

@@ -10,6 +10,7 @@ from .harness import paths
 from .harness.commands import MPICH, SCRIPT, SINGLETONS
 from .harness.hardware import INFINIBAND, Adapters
 from .harness.lab import POLICY_PATH, Cluster
+from .harness.launch import Launch
 from .harness.standins import shared_object
 
 ETH_THEN_IB = "-p eth -w n3 $BIN/mpich : -p ib -w n[1-2] $BIN/mpich"
@@ -36,6 +37,16 @@ def test_a_component_is_not_held_to_another_partitions_promise(
     adapters.unplug("n3")
     two_partitions(cluster)
     cluster.run(f"srun -Q --mpi=pmi2 {components}").ran(3).silently()
+
+
+def test_a_batch_jobs_components_are_judged_apart_too(cluster: Cluster, adapters: Adapters) -> None:
+    adapters.unplug("n3")
+    two_partitions(cluster)
+    step = "srun --mpi=pmi2 --het-group=0,1 $BIN/mpich"
+    cluster.run(f'sbatch -Q -o out -p eth -w n3 : -p ib -w n[1-2] --wrap "{step}"')
+    cluster.wait_until_quiet()
+    output = "".join(path.read_text() for path in cluster.home.glob("*out"))
+    Launch(0, output, output).ran(3).silently()
 
 
 @pytest.mark.parametrize(
@@ -95,6 +106,7 @@ def test_a_node_that_cannot_listen_says_so_and_does_not_wait(cluster: Cluster) -
     ("policy", "srun"),
     [
         ("", "srun --export=NONE --container-image=app"),
+        ("", "srun --environment=app"),
         ("", "PYXIS_CONTAINER_IMAGE=app srun"),
         ("Containers=SITE_IMAGE", "SITE_IMAGE=app srun"),
         ("Containers=--container-mounts", "srun --container-mounts=/mnt:/mnt"),

@@ -35,7 +35,7 @@ def test_a_silent_node_rules_out_a_repair_that_all_must_share(cluster: Cluster) 
     cluster.policy(POLICY)
     remove_plugin(cluster, "n3")
     launch = cluster.run("intel 17; srun -N3 $BIN/intel").reported(NOT_COMPARED, on="n3")
-    launch.reported("error[pmi.no-server]")
+    launch.reported("error[pmi.no-server]", "no repair was made")
     assert launch.status != 0
 
 

@@ -1,6 +1,6 @@
-// Stands in for pyxis, under its name and with two of its options. In task_init it enters new user
-// and mount namespaces, applies --container-mounts=SOURCE:TARGET[,...], and replaces all variables
-// but Slurm's and PMI's with CONTAINER=<the value of --container-image>.
+// Stands in for pyxis, under its name and with three of its options. In task_init it enters new
+// user and mount namespaces, applies --container-mounts=SOURCE:TARGET[,...], and replaces all
+// variables but Slurm's and PMI's with CONTAINER=<the value of --container-image>.
 #define _GNU_SOURCE
 #include <sched.h>
 #include <slurm/spank.h>
@@ -14,7 +14,7 @@
 
 SPANK_PLUGIN(pyxis, 1)
 
-enum { kImage, kMounts, kOptions };
+enum { kImage, kMounts, kEnvironment, kOptions };
 static char* values[kOptions];
 
 static int remember(int option, const char* value, int remote) {
@@ -70,6 +70,7 @@ int slurm_spank_init(spank_t spank, int argc, char** argv) {
   static struct spank_option options[kOptions] = {
       {"container-image", "NAME", "run in a container", 1, kImage, remember},
       {"container-mounts", "LIST", "bind mounts", 1, kMounts, remember},
+      {"environment", "NAME", "as some sites name the image", 1, kEnvironment, remember},
   };
   for (int i = 0; i < kOptions; ++i) spank_option_register(spank, &options[i]);
   return 0;

@@ -14,9 +14,10 @@ class Network {
  public:
   // Set these before the nodes start.
   struct Faults {
-    NodeSet deaf;    // Nothing reaches them.
-    NodeSet mute;    // Nothing leaves them.
-    NodeSet absent;  // They run the step with no check.
+    NodeSet deaf;          // Nothing reaches them.
+    NodeSet mute;          // Nothing leaves them.
+    NodeSet absent;        // They run the step with no check.
+    NodeSet miss_verdict;  // All but the last order reaches them.
   };
 
   // One node's end. All must be made before any is used.
@@ -55,9 +56,11 @@ class Network {
 
   uint32_t send(NodeIndex from, const NodeSet& to, const std::string& message) {
     const std::lock_guard lock(mutex_);
-    Delivery delivery{++tickets_, to & faults.deaf, to & faults.absent};
+    const std::optional<Order> order = unpack(message).value().order;
+    const NodeSet deaf = order && !order->trial ? faults.deaf | faults.miss_verdict : faults.deaf;
+    Delivery delivery{++tickets_, to & deaf, to & faults.absent};
     if (faults.mute.contains(from)) return delivery.ticket;
-    for (const NodeIndex node : (to - faults.deaf - faults.absent).nodes()) inject(node, message);
+    for (const NodeIndex node : (to - deaf - faults.absent).nodes()) inject(node, message);
     boxes_.at(from).events.push_back({std::nullopt, delivery});
     changed_.notify_all();
     return delivery.ticket;

@@ -175,6 +175,19 @@ TEST_F(Rounding, AStopThatCannotReachEveryNodeKillsTheStep) {
   EXPECT_EQ(run({3}), "kill n1, stop n[2-3]");
 }
 
+TEST_F(Rounding, ALostRepairKillsOnlyAStepThatCannotWorkWithoutIt) {
+  need_repair();
+  network.faults.miss_verdict = {3};
+  EXPECT_EQ(run(), "go n4, kill n1, repair n[2-3]");
+}
+
+TEST_F(Rounding, ALostRepairOfAWarningKillsNothing) {
+  need_repair();
+  for (Examination& one : given) one.policy.warn = {"mpi.shm-only"};
+  network.faults.miss_verdict = {3};
+  EXPECT_EQ(run(), "go n4, repair n[1-3]");
+}
+
 TEST_F(Rounding, DamagedMessagesAndUnknownNodesAreIgnored) {
   Summary foreign{.nodes = {7}};
   foreign.add(make_finding("port.down", {"mlx5_0:1"}));
