@@ -47,7 +47,8 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION MATCHES "
 endif()
 if(FABRIC_CHECK_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
-  add_link_options(-fsanitize=address,undefined)
+  # libFuzzer's tables would otherwise keep root's calls to Slurm, which no test can link.
+  add_link_options(-fsanitize=address,undefined LINKER:-z,start-stop-gc)
 endif()
 
 # For what runs under a user's LD_LIBRARY_PATH, which may hold an older libstdc++. It also starts

@@ -1,7 +1,6 @@
 #include "checks/checks.h"
-#include "checks/traits.h"
+#include "checks/peers.h"
 #include "protocol/live_json.h"
-#include "step/judge.h"
 #include "step/probe_cache.h"
 #include "targets.h"
 
@@ -28,7 +27,7 @@ void helper_answer(std::string_view input) {
   for (const MpiFamily family : {MpiFamily::intel, MpiFamily::open_mpi, MpiFamily::mpich}) {
     facts.program.mpi = {family};
     const Summary summary = summarise(0, facts, promise, run_checks(facts, promise));
-    require_clean_report(judge(summary, {"n1"}, promise, false), {"n1"});
+    require_clean_report(judge(summary, {"n1"}, promise), {"n1"});
   }
 }
 

@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <map>
 
+#include "checks/peers.h"
 #include "findings/report.h"
 #include "targets.h"
 
@@ -26,6 +27,16 @@ void require_clean_report(const PlacedFindings& findings, const Strings& names) 
     require(starts_with_any(line, {"fabric-check: ", "  "}), "each line shows whose it is");
     require_printable(line);
   }
+}
+
+void require_clean_comparison(const std::vector<NodeFacts>& nodes, const Policy& policy) {
+  Summary all;
+  Strings names;
+  for (NodeIndex i = 0; i < nodes.size(); ++i) {
+    all.merge(summarise_capture(i, nodes[i], policy));
+    names.push_back(i == 0 ? nodes[i].name : cat('n', i + 1));
+  }
+  require_clean_report(judge(all, names, policy), names);
 }
 
 namespace {

@@ -2,7 +2,6 @@
 #include <fstream>
 
 #include "site/capture.h"
-#include "step/captures.h"
 #include "targets.h"
 
 namespace fc::fuzz {
@@ -54,10 +53,7 @@ void sysfs(std::string_view input) {
   require(node.ports().size() == 1, "odd values lose no port");
   require_printable(describe_ports(node) + node.os + node.adapters[0].model);
   require(static_cast<bool>(parse_capture(write_capture(node))), "its capture can be read");
-  const auto promise = [](const std::string&) {
-    return Policy{.fabric = Fabric::infiniband, .min_rate = 100};
-  };
-  require_clean_report(compare_captures({node}, promise), {node.name});
+  require_clean_comparison({node}, {.fabric = Fabric::infiniband, .min_rate = 100});
 }
 
 }  // namespace fc::fuzz

@@ -6,6 +6,8 @@
 #include <string_view>
 
 #include "findings/finding.h"
+#include "node/node.h"
+#include "policy/policy.h"
 
 namespace fc::fuzz {
 
@@ -26,5 +28,7 @@ void require(bool holds, const char* what);
 void require_printable(std::string_view text);
 // The findings must give a short report that cannot forge a line or move the cursor.
 void require_clean_report(const PlacedFindings& findings, const Strings& names);
+// So must a comparison of these nodes.
+void require_clean_comparison(const std::vector<NodeFacts>& nodes, const Policy& policy);
 
 }  // namespace fc::fuzz
