@@ -101,7 +101,7 @@ bool asks_for_container(const Strings& options, const char* const* variables, co
     if (!mark.starts_with("--")) return false;
     std::ranges::replace(mark, '-', '_');
     return std::ranges::any_of(
-        options, [&](const std::string& one) { return one.ends_with(mark.substr(1)); });
+        options, [&](const std::string& one) { return ('_' + one).ends_with(mark.substr(1)); });
   });
 }
 
