@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <thread>
+
 #include "base/file.h"
 
 namespace fc {
@@ -79,6 +81,8 @@ void Announcer::see_through(const Conclusion& conclusion) const {
             cat("fabric-check: step ", step.name, " is killed: it cannot work as it is, and ",
                 brief_hosts(conclusion.untold, names), " could not be told to ",
                 conclusion.stop ? "stop" : "make the repair", '\n'));
+  // srun drops the output that has not reached it when it hears of the kill.
+  std::this_thread::sleep_for(Seconds(0.5));
   relay.kill_step();
 }
 
