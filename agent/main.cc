@@ -109,8 +109,8 @@ Conclusion take_part(const Assignment& step, const Briefing& briefing, RelayClie
   const auto extend = [](Deadline until) {
     write_frame(task_socket, FrameKind::patience, encode(Seconds(until - Clock::now()).count()));
   };
-  const Conclusion conclusion = check_step(std::move(given), &relay, names, {announce, extend},
-                                           from_now(Seconds(briefing.seconds_left)));
+  Conclusion conclusion = check_step(std::move(given), &relay, names, {announce, extend},
+                                     from_now(Seconds(briefing.seconds_left)));
   announce.see_through(conclusion);
   if (!step.rank_door.empty()) relay.tell_outset(conclusion.outset);
   return conclusion;

@@ -88,14 +88,13 @@ __attribute__((constructor)) static void start(int count, char** arguments, char
     if (!is_listed(name, "prterun ")) ask_agent(NULL, environment);
     watch_mpirun();
     errno = error_before;
-  } else if (is_listed(name, "srun sbatch ")) {
-    // The new step adds it again, if it checks its ranks.
-    leave_preload(environment);
-  } else if (is_listed(name,
-                       "apptainer singularity bwrap chroot proot ch-run enroot-switchroot "
-                       "enroot-nsenter ") &&
-             !binds_this_library(arguments, environment)) {
-    // Where the file is not to be seen, the loader would complain at every exec.
+  } else if (is_listed(name, "srun sbatch ") ||
+             (is_listed(name,
+                        "apptainer singularity bwrap chroot proot ch-run enroot-switchroot "
+                        "enroot-nsenter ") &&
+              !binds_this_library(arguments, environment))) {
+    // A new step adds it again, if it checks its ranks. Where the file is not to be seen, the
+    // loader would complain at every exec.
     leave_preload(environment);
   }
 }

@@ -161,14 +161,14 @@ EXPORTED int execv(const char* path, char* const argv[]) { return execve(path, a
 
 EXPORTED int execvp(const char* file, char* const argv[]) { return execvpe(file, argv, environ); }
 
-EXPORTED int posix_spawn(pid_t* pid, const char* path, const posix_spawn_file_actions_t* actions,
-                         const posix_spawnattr_t* attributes, char* const argv[],
-                         char* const envp[]) {
-  return NEXT(posix_spawn)(pid, path, actions, attributes, argv, prepare(vet, path, envp));
+EXPORTED int posix_spawn(pid_t* pid, const char* path,
+                         const posix_spawn_file_actions_t* file_actions,
+                         const posix_spawnattr_t* attrp, char* const argv[], char* const envp[]) {
+  return NEXT(posix_spawn)(pid, path, file_actions, attrp, argv, prepare(vet, path, envp));
 }
 
-EXPORTED int posix_spawnp(pid_t* pid, const char* file, const posix_spawn_file_actions_t* actions,
-                          const posix_spawnattr_t* attributes, char* const argv[],
-                          char* const envp[]) {
-  return NEXT(posix_spawnp)(pid, file, actions, attributes, argv, prepare(vet_on_path, file, envp));
+EXPORTED int posix_spawnp(pid_t* pid, const char* file,
+                          const posix_spawn_file_actions_t* file_actions,
+                          const posix_spawnattr_t* attrp, char* const argv[], char* const envp[]) {
+  return NEXT(posix_spawnp)(pid, file, file_actions, attrp, argv, prepare(vet_on_path, file, envp));
 }

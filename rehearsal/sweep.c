@@ -82,10 +82,8 @@ static int window_for(const struct mpi* mpi, int peer, const char* buffer) {
     const double enough = window < fair_window ? slow_sample_seconds : sample_seconds;
     show_progress();
     // One delay must not leave a fast path with a small window.
-    if (time_window(mpi, peer, window, buffer) > enough &&
-        time_window(mpi, peer, window, buffer) > enough) {
-      break;
-    }
+    const bool is_long = time_window(mpi, peer, window, buffer) > enough;
+    if (is_long && time_window(mpi, peer, window, buffer) > enough) break;
   }
   return window;
 }

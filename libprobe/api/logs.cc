@@ -73,8 +73,8 @@ Result<std::string> read_logs(LogTotals& totals, const LogQuery& query) {
 
 fabricprobe::Tally tally_of(const OutcomeCounts& counts) {
   fabricprobe::Tally tally;
-  for (uint8_t i = 0; i < counts.size(); ++i) {
-    if (counts[i] > 0) tally[cat(name_of(Outcome{i}))] = counts[i];
+  for (size_t i = 0; i < counts.size(); ++i) {
+    if (counts[i] > 0) tally[cat(name_of(static_cast<Outcome>(i)))] = counts[i];
   }
   return tally;
 }

@@ -230,11 +230,10 @@ class ScriptReader {
     } else if (name == "shift" || (name == "set" && has(operands, "--"))) {
       for (char digit = '1'; digit <= '9'; ++digit) state_.forget(cat(digit));
     } else if (name == "eval" || (name == "set" && has(operands, "-a")) ||
+               (name == "return" && !state_.is_within(Block::function)) ||
                (is_one_of(name, {"conda", "mamba", "micromamba", "spack"}) &&
                 (has(operands, "activate") || has(operands, "load")) &&
                 state_.get("CONDA_DEFAULT_ENV") != operands.back())) {
-      add_doubt(command);
-    } else if (name == "return" && !state_.is_within(Block::function)) {
       add_doubt(command);
     } else if (name == "exit") {
       has_ended_ = state_.depth() == 0;

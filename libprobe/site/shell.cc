@@ -65,7 +65,7 @@ std::string_view ShellReader::take_bracketed(char open, char close) {
 // ${A}, and ${A:-text} or ${A:+text} whose text has at most A in it.
 std::string ShellReader::braced(std::string_view inside) const {
   const std::string name(inside.substr(0, std::max<size_t>(name_length(inside), 1)));
-  const std::string value = lookup_(name).value_or("");
+  std::string value = lookup_(name).value_or("");
   const std::string_view how = inside.substr(name.size());
   if (how.empty() || !is_known(value)) return value;
   if (!starts_with_any(how, {":-", ":+"})) return unknown_word;
