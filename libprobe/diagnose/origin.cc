@@ -49,7 +49,9 @@ std::string_view host_in_word(std::string_view word, std::string_view rest) {
   const bool has_process = rest.size() > 1 && rest[0] == ':' && is_digit(rest[1]);
   if (is_bracketed) return has_process || starts_with_any(rest, {"][[", "] - "}) ? name : "";
   if (name.starts_with("slurmstepd-")) return after(name, "-");
-  const bool is_nccl = has_process && contains(rest.substr(0, 24), " [") && name != "libfabric";
+  // PyTorch's "[E socket.cpp:472] [c10d]" names a source file.
+  const bool is_nccl = has_process && contains(rest.substr(0, 24), " [") && name != "libfabric" &&
+                       !word.ends_with(']');
   return is_nccl || contains(name, "PSM2") || contains(name, "hfi_userinit") ? name : "";
 }
 
