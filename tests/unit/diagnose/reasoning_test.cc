@@ -63,6 +63,9 @@ TEST(Diagnosis, FramesWithoutALibrarysNameStillShowWhereTheCrashWas) {
   EXPECT_THAT(findings_in(crash + " 0 0x0000000000019e66 ucp_dt_pack()  dt.c:25\n" + end),
               ElementsAre("mpi.gpu-support"));
   EXPECT_THAT(findings_in(crash + end), IsEmpty());
+  EXPECT_THAT(findings_in("forrtl: severe (174): SIGSEGV\nImage PC Routine Line Source\n"
+                          "libmpi.so.12.0.0 00007F3A2C1B4E4C Unknown Unknown Unknown\n"),
+              IsEmpty());
 }
 
 TEST(Diagnosis, AGeneralMessageYieldsToTheOneThatExplainsIt) {
@@ -88,6 +91,25 @@ TEST(Diagnosis, AnErrorThatTheJobOutlivedIsOnlyAnAside) {
   EXPECT_EQ(first_cause(no_queue + std::string(2000, '#')).confidence, Confidence::aside);
   EXPECT_THAT(findings_in(no_queue + "step 12: 0.25\n" + timed_out),
               ElementsAre("job.time-limit", "memlock.registration"));
+}
+
+TEST(Diagnosis, ATransportThatDoesNotOpenIsAnErrorOnlyIfTheJobFails) {
+  for (const std::string message : {"Error: Failed to create UCP worker\n",
+                                    "Open MPI failed an OFI Libfabric library call (fi_domain).\n",
+                                    "_pmi_init:_pmi_alps_init returned -1\n"}) {
+    EXPECT_EQ(first_cause(message).confidence, Confidence::aside) << message;
+    EXPECT_NE(first_cause(message + "An error occurred in MPI_Init\n").confidence,
+              Confidence::aside)
+        << message;
+  }
+}
+
+TEST(Diagnosis, NoiseAtTheStartIsNotBlamedForTheProgramsOwnError) {
+  for (const std::string noise : {"PSM3 can't open nic unit: 0\n", "no active ports detected\n",
+                                  "PSM2 was unable to open an endpoint\n"}) {
+    EXPECT_EQ(first_cause(noise + "MPI_ABORT was invoked on rank 0\n").finding.name(), "job.error")
+        << noise;
+  }
 }
 
 TEST(Diagnosis, RanksThatEachRunAloneShowOnlyInTheirNumber) {
@@ -152,7 +174,8 @@ TEST(Origin, TheHostIsReadFromEachLibrarysPrefix) {
        }) {
     EXPECT_EQ(host_that_printed(line, SIZE_MAX), "cn7") << line;
   }
-  for (const char* line : {"srun: error: x", "mlx5_0: failed", "libfabric:77:core [x]", "12: x"}) {
+  for (const char* line : {"srun: error: x", "mlx5_0: failed", "libfabric:77:core [x]", "12: x",
+                           "[E socket.cpp:472] [c10d] x"}) {
     EXPECT_EQ(host_that_printed(line, SIZE_MAX), "") << line;
   }
 }
