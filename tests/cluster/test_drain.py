@@ -57,6 +57,16 @@ def test_a_users_option_does_not_turn_draining_on(cluster: Cluster, adapters: Ad
     assert drained_after(cluster, f"srun -N3 --fabric-check=enforce {OPEN_MPI}") == {}
 
 
+def test_a_partition_that_slurmctld_does_not_confirm_drains_nothing(
+    cluster: Cluster, adapters: Adapters
+) -> None:
+    adapters.unplug("n2")
+    cluster.policy("Mode=fix Fabric=tcp", f"PartitionName=ib {DRAIN}")
+    job = int(cluster.run("srun printenv SLURM_JOB_ID").stdout) + 1
+    claim = f"SLURM_HET_SIZE=1,SLURM_JOB_ID_HET_GROUP_0={job},SLURM_JOB_PARTITION_HET_GROUP_0=ib"
+    assert drained_after(cluster, f"srun -N3 --export=ALL,{claim} {OPEN_MPI}") == {}
+
+
 def finished_batch_job(cluster: Cluster, options: str, step: str = OPEN_MPI) -> dict[str, str]:
     job = cluster.run(f'sbatch --parsable -N2 -o out {options} --wrap "srun {step}"').stdout.strip()
 

@@ -161,6 +161,14 @@ def test_a_node_whose_ucx_does_not_load_selects_another_pml(cluster: Cluster) ->
     cluster.run(command).stopped("peers.provider", "pml ucx", on="n2")
 
 
+def test_a_libucs_that_lacks_what_libucp_needs_is_stopped(cluster: Cluster) -> None:
+    other = "echo 'int ucs_other;' | cc -shared -x c - -o libucs.so.0; "
+    command = f"{other}LD_LIBRARY_PATH=$PWD srun -N2 {MPICH}"
+    assert "undefined symbol" in cluster.run(command).stderr
+    cluster.policy("Mode=enforce")
+    cluster.run(command).stopped("ucx.two-installations")
+
+
 def test_a_repair_whose_library_one_node_lacks_is_not_called_tested(cluster: Cluster) -> None:
     cluster.alter("n2", f"mount --bind /dev/null $(readlink -f {SYSTEM_LIBRARIES}/libpmi.so.0)")
     cluster.policy("Mode=enforce")

@@ -9,6 +9,8 @@ from .harness.lab import Cluster
 HEALTHY = {
     "mpich": f"srun -N2 {MPICH}",
     "open-mpi": f"srun -N2 {OPEN_MPI}",
+    "open-mpi-provider-by-its-first-letters": "OMPI_MCA_pml=cm OMPI_MCA_mtl=ofi"
+    f" OMPI_MCA_mtl_ofi_provider_include=tc srun -N2 {OPEN_MPI}",
     "intel-built-in-pmi": f"intel 17; srun -N2 {INTEL}",
     "intel-pmi1-library": "intel 17; I_MPI_PMI_LIBRARY=$LIB/libpmi.so.0 srun -N2 $BIN/intel",
     "intel-pmi2-library": f"intel 14; I_MPI_PMI_LIBRARY=$LIB/libpmi2.so.0 srun -N2 {INTEL}",

@@ -63,8 +63,8 @@ def test_a_component_is_stopped_and_drained_by_its_own_partition(
     assert list(cluster.drained()) == ["n2"]
 
 
-def switch_off(cluster: Cluster, node: str, text: str) -> None:
-    policy = cluster.site_file("off.conf", text, 0o644)
+def give_own_policy(cluster: Cluster, node: str, text: str) -> None:
+    policy = cluster.site_file("own.conf", text, 0o644)
     cluster.alter(node, f"mount --bind {policy} {POLICY_PATH}")
 
 
@@ -72,16 +72,26 @@ def switch_off(cluster: Cluster, node: str, text: str) -> None:
 def test_a_node_that_is_off_answers_at_once(cluster: Cluster, node: str, text: str) -> None:
     # Waiting for that node would outlast the test's patience.
     cluster.policy("Mode=fix Timeout=600")
-    switch_off(cluster, node, text)
+    give_own_policy(cluster, node, text)
     cluster.run(f"srun -N4 {SCRIPT}").started(4).silently()
     cluster.run(f"srun -N4 {MPICH}").ran(4).silently()
 
 
 def test_a_node_that_is_off_obeys_a_stop_and_makes_no_other_odd(cluster: Cluster) -> None:
     cluster.policy("Mode=fix")
-    switch_off(cluster, "n3", "Disable=yes")
+    give_own_policy(cluster, "n3", "Disable=yes")
     launch = cluster.run(f"srun -N3 {SINGLETONS}").stopped("pmi.no-server")
     assert "--exclude" not in launch.report
+
+
+@pytest.mark.parametrize("node", ["n1", "n2"])
+def test_a_node_with_a_shorter_timeout_kills_no_healthy_step(cluster: Cluster, node: str) -> None:
+    prolog = cluster.site_file("prolog", "#!/bin/sh\n[ $SLURMD_NODENAME != n3 ] || sleep 3\n")
+    cluster.boot(f"Prolog={prolog}")
+    cluster.policy("Mode=fix Timeout=600")
+    give_own_policy(cluster, node, "PartitionName=DEFAULT Mode=fix Timeout=1")
+    launch = cluster.run(f"srun -Q -N3 {MPICH}").ran(3)
+    assert "error[" not in launch.report
 
 
 def test_a_slow_prolog_does_not_cost_a_step_its_repair(cluster: Cluster) -> None:
