@@ -127,6 +127,16 @@ def ring(rounds: int) -> None:
         compare(rounds // 2, Launch(command), launches)
 
 
+def beside(rounds: int) -> None:
+    """With a warm cache, since a cold launch would empty the other build's too."""
+    programs = {"plain program": "hostname"} | rings()
+    for name, program in programs.items():
+        command = f"srun -N2 {program}"
+        other = Launch(command, f"{os.environ['OTHER_PLUGIN']} Mode=fix")
+        launches = {f"{name}, this build": checked(command), f"{name}, the other": other}
+        compare(rounds // 2 if name in RINGS else rounds, Launch(command), launches)
+
+
 def mpirun(rounds: int) -> None:
     launchers = {
         "Intel MPI": f"{INTEL}/bin/mpiexec.hydra -ppn 1",
@@ -207,7 +217,7 @@ def preload(rounds: int) -> None:
 
 def main() -> None:
     figures: list[Callable[[int], None]] = [plain, hooks, ring, mpirun, preload]
-    figures += [doomed, memory, sweep, node]
+    figures += [doomed, memory, sweep, node, beside]
     by_name = {figure.__name__: figure for figure in figures}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("figure", choices=by_name)
