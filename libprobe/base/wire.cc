@@ -1,7 +1,5 @@
 #include "base/wire.h"
 
-#include "base/host_range.h"
-
 namespace fc {
 namespace {
 
@@ -56,10 +54,10 @@ void WireReader::get(std::string& text) {
 void WireReader::get(NodeSet& nodes) {
   uint64_t position = 0;
   for (uint64_t left = get_number(rest_.size()); left > 0 && ok_; --left) {
-    const uint64_t gap = get_number(2 * max_hosts);
+    const uint64_t gap = get_number(2 * max_set_size);
     const uint64_t first = position + gap / 2;
-    position = first + (gap % 2 == 0 ? 1 : get_number(max_hosts));
-    ok_ = ok_ && position <= max_hosts;
+    position = first + (gap % 2 == 0 ? 1 : get_number(max_set_size));
+    ok_ = ok_ && position <= max_set_size;
     if (ok_) nodes.append({static_cast<NodeIndex>(first), static_cast<NodeIndex>(position)});
   }
 }

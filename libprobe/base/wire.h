@@ -14,6 +14,9 @@
 
 namespace fc {
 
+// A set may hold ranks, which outnumber the nodes by far.
+constexpr size_t max_set_size = size_t{1} << 24;
+
 class WireWriter {
  public:
   template <class... Values>

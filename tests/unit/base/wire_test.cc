@@ -21,11 +21,16 @@ TEST(Wire, ValuesBeyondTheirTypeOrTheMessageAreRefused) {
   EXPECT_FALSE(decode<bool>(encode(2)));
   EXPECT_FALSE(decode<uint64_t>(std::string(9, '\xff') + '\x7f'));
   EXPECT_FALSE(decode<Strings>(encode(uint64_t{1} << 40)));
-  EXPECT_FALSE(decode<NodeSet>(encode(NodeSet::first_n(max_hosts + 1))));
+  EXPECT_FALSE(decode<NodeSet>(encode(NodeSet::first_n(max_set_size + 1))));
 }
 
 TEST(Wire, ARunOfNodesCostsTheSameFewBytesHoweverLong) {
-  EXPECT_LE(encode(NodeSet::first_n(max_hosts)).size(), 5);
+  EXPECT_LE(encode(NodeSet::first_n(max_set_size)).size(), 6);
+}
+
+TEST(Wire, TheRanksOf10000FullNodesFit) {
+  const NodeSet ranks = NodeSet::first_n(size_t{10'000} * 128);
+  EXPECT_EQ(decode<NodeSet>(encode(ranks)), ranks);
 }
 
 }  // namespace
