@@ -7,7 +7,7 @@ import shutil
 import statistics
 import subprocess
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -39,7 +39,7 @@ class Launch:
         for pid_file in Path("/run").glob("node-*.pid") if self.cold else ():
             root = f"/proc/{pid_file.read_text().strip()}/root"
             shutil.rmtree(f"{root}/var/spool/slurmd/fabric-check", ignore_errors=True)
-        variables = {"PATH": "/usr/bin", "HOME": str(LAB / "home")}
+        variables = {"PATH": "/usr/bin", "HOME": str(LAB / "home"), "RING_TELLS_OF_HANG": "1"}
         if "/intel" in self.command:
             variables |= dict.fromkeys(("LD_LIBRARY_PATH", "FI_PROVIDER_PATH"), f"{INTEL}/lib")
         start = time.perf_counter()
@@ -76,16 +76,21 @@ def compare(rounds: int, baseline: Launch, others: dict[str, Launch]) -> None:
     """Means of rounds that each run every launch once, in a random order.
 
     On some machines a launch's time moves in steps of 50 ms, which makes medians jump.
+    A launch that hangs in MPI_Finalize, as MPICH 4.0 can, is counted and made again.
     """
     times = defaultdict(list)
+    hangs: Counter[Launch] = Counter()
     launches = [baseline, *others.values()]
     for _ in range(rounds + 1):
         for launch in random.sample(launches, len(launches)):
-            times[launch].append(launch.run()[0])
+            while "MPI_Finalize hung" in (result := launch.run())[1]:
+                hangs[launch] += 1
+            times[launch].append(result[0])
     means = {launch: statistics.mean(times[launch][1:]) for launch in launches}
     for name, launch in others.items():
         ratio = means[launch] / means[baseline]
-        show(name, f"{ratio:5.2f} times {means[baseline] * 1000:.0f} ms, {rounds} rounds")
+        hung = f"; {hangs[launch]} hung, and {hangs[baseline]} of the baseline" if hangs else ""
+        show(name, f"{ratio:5.2f} times {means[baseline] * 1000:.0f} ms, {rounds} rounds{hung}")
 
 
 def rings() -> dict[str, str]:

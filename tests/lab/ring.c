@@ -2,15 +2,20 @@
 #include <mpi.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 // Large enough for every transport's rendezvous protocol, and for many full-size packets.
 enum { kWords = 1 << 18, kFinalizeSeconds = 2 };
 static int message[kWords];
 
+// The benchmarks ask to be told of a hang, since it is no part of a launch's cost.
+static volatile sig_atomic_t tells_of_hang;
+
 static void succeed(int unused) {
   (void)unused;
-  _exit(0);
+  static const char line[] = "MPI_Finalize hung\n";
+  _exit(tells_of_hang && write(STDOUT_FILENO, line, sizeof line - 1) < 0);
 }
 
 static void say(const char* format, int number) {
@@ -44,6 +49,7 @@ int main(int argc, char** argv) {
   MPI_Barrier(MPI_COMM_WORLD);
 
   // MPICH 4.0 on UCX's TCP transport can hang while it disconnects, long after the launch.
+  tells_of_hang = getenv("RING_TELLS_OF_HANG") != NULL;
   signal(SIGALRM, succeed);
   alarm(kFinalizeSeconds);
   MPI_Finalize();
