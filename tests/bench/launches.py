@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 USER_ID = 4242
+HUNG = "MPI_Finalize hung"
 LAB = Path(os.environ["LAB"])
 STACKS = Path(os.environ["STACKS"])
 PLUGIN = os.environ["PLUGIN"]
@@ -39,7 +40,7 @@ class Launch:
         for pid_file in Path("/run").glob("node-*.pid") if self.cold else ():
             root = f"/proc/{pid_file.read_text().strip()}/root"
             shutil.rmtree(f"{root}/var/spool/slurmd/fabric-check", ignore_errors=True)
-        variables = {"PATH": "/usr/bin", "HOME": str(LAB / "home"), "RING_TELLS_OF_HANG": "1"}
+        variables = {"PATH": "/usr/bin", "HOME": str(LAB / "home"), "RING_IS_TIMED": "1"}
         if "/intel" in self.command:
             variables |= dict.fromkeys(("LD_LIBRARY_PATH", "FI_PROVIDER_PATH"), f"{INTEL}/lib")
         start = time.perf_counter()
@@ -56,7 +57,8 @@ class Launch:
             check=False,
         )
         taken = time.perf_counter() - start
-        if (ended.returncode == 0) != self.works or (self.works and "[" in ended.stderr):
+        is_wrong = (ended.returncode == 0) != self.works or (self.works and "[" in ended.stderr)
+        if is_wrong and HUNG not in ended.stdout:
             raise RuntimeError(f"{self} ended with {ended.returncode}:\n{ended.stderr}")
         # The end of one job would slow down the start of the next.
         while subprocess.check_output(["squeue", "-h"]):
@@ -83,7 +85,7 @@ def compare(rounds: int, baseline: Launch, others: dict[str, Launch]) -> None:
     launches = [baseline, *others.values()]
     for _ in range(rounds + 1):
         for launch in random.sample(launches, len(launches)):
-            while "MPI_Finalize hung" in (result := launch.run())[1]:
+            while HUNG in (result := launch.run())[1]:
                 hangs[launch] += 1
             times[launch].append(result[0])
     means = {launch: statistics.mean(times[launch][1:]) for launch in launches}

@@ -6,16 +6,16 @@
 #include <unistd.h>
 
 // Large enough for every transport's rendezvous protocol, and for many full-size packets.
-enum { kWords = 1 << 18, kFinalizeSeconds = 2 };
+enum { kWords = 1 << 18, kFinalizeSeconds = 2, kPauseMicroseconds = 20000 };
 static int message[kWords];
 
-// The benchmarks ask to be told of a hang, since it is no part of a launch's cost.
-static volatile sig_atomic_t tells_of_hang;
+// A benchmark wants no pause, and must be told of a hang: neither is part of a launch's cost.
+static volatile sig_atomic_t is_timed;
 
 static void succeed(int unused) {
   (void)unused;
   static const char line[] = "MPI_Finalize hung\n";
-  _exit(tells_of_hang && write(STDOUT_FILENO, line, sizeof line - 1) < 0);
+  _exit(is_timed && write(STDOUT_FILENO, line, sizeof line - 1) < 0);
 }
 
 static void say(const char* format, int number) {
@@ -49,7 +49,9 @@ int main(int argc, char** argv) {
   MPI_Barrier(MPI_COMM_WORLD);
 
   // MPICH 4.0 on UCX's TCP transport can hang while it disconnects, long after the launch.
-  tells_of_hang = getenv("RING_TELLS_OF_HANG") != NULL;
+  // That is rare once all ranks have had the time to leave the barrier.
+  is_timed = getenv("RING_IS_TIMED") != NULL;
+  if (!is_timed) usleep(kPauseMicroseconds);
   signal(SIGALRM, succeed);
   alarm(kFinalizeSeconds);
   MPI_Finalize();
