@@ -1,5 +1,6 @@
 """Applications with large packages. Each healthy job gives its answer in silence."""
 
+import os
 import re
 
 import pytest
@@ -71,10 +72,13 @@ def test_openfoams_four_steps(cluster: Cluster, launcher: str) -> None:
     assert [float(cell) for cell in cells] == pytest.approx([312.5, 337.5, 362.5, 387.5] * 16)
 
 
-def test_openfoams_serial_tool_on_two_tasks_is_only_warned_of(cluster: Cluster) -> None:
+def test_openfoams_serial_tool_on_two_tasks_is_not_stopped(cluster: Cluster) -> None:
     require_root_and("blockMesh")
     launch = submit(cluster, "blockMesh; srun checkMesh", CUBE)
-    launch.reported_only("warning[pmi.mismatch]", "may never call")
+    if "InRank=yes" in os.environ.get("POLICY", ""):
+        launch.silently()
+    else:
+        launch.reported_only("warning[pmi.mismatch]", "may never call")
     assert (launch.status, launch.stdout.count("Mesh OK")) == (0, 2)
 
 

@@ -1,6 +1,6 @@
 """Measures how often `doctor` and `sweep` are right. Needs root and FABRIC_CHECK_PREFIX.
 
-Run it in tests/, as `python3 -m experiments.measure WHAT`.
+Run it in tests/, as `/usr/bin/python3 -m experiments.measure WHAT`.
 """
 
 import argparse
