@@ -7,7 +7,9 @@ constexpr size_t max_parameter_file = mib;
 
 // From a symbol such as mca_btl_tcp_component, or a file such as mca_btl_tcp.so.
 void add_component(OpenMpi& open_mpi, std::string_view name, const std::string& file) {
-  if (!starts_with_any(name, {"mca_pml_", "mca_btl_", "mca_mtl_", "mca_pmix_"})) return;
+  if (!starts_with_any(name,
+                       {"mca_pml_", "mca_btl_", "mca_mtl_", "mca_pmix_", "mca_osc_", "mca_coll_"}))
+    return;
   const Strings parts = split(name, "_.");
   if (parts.size() == 4 && is_one_of(parts[3], {"component", "so"})) {
     open_mpi.components[parts[1]].emplace(parts[2], file);

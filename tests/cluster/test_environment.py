@@ -65,6 +65,12 @@ REPAIRABLE = {
     "interface-of-another-cluster": Fault(
         f"OMPI_MCA_btl_tcp_if_include=ib0 srun -N2 {OPEN_MPI}", "net.no-interface", "ib0"
     ),
+    **{
+        f"unknown-{framework}-component": Fault(
+            f"OMPI_MCA_{framework}={names} srun -N2 {OPEN_MPI}", "mpi.unknown-component", "other"
+        )
+        for framework, names in {"pmix": "other", "osc": "sm,other", "coll": "other"}.items()
+    },
 }
 
 FATAL = {

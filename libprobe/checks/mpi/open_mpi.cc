@@ -278,7 +278,9 @@ bool check_list(const Facts& facts, const std::string& framework, Findings& out)
     return false;
   }
   const Strings built = facts.open_mpi.components_of(framework);
-  if (!filter.lists_only() || built.empty()) return true;
+  // Release 5 still opens the pmix framework, and has no component for it.
+  const bool has_none = framework == "pmix" && facts.mpi().is_within({5}, {5, 1});
+  if (!filter.lists_only() || (built.empty() && !has_none)) return true;
   Strings known;
   Strings unknown;
   for (const std::string& name : filter.names) {
@@ -287,7 +289,8 @@ bool check_list(const Facts& facts, const std::string& framework, Findings& out)
   if (unknown.empty()) return true;
   Finding& finding = raise(out, "mpi.unknown-component", parameter.setting(), join(unknown, ", "),
                            facts.mpi().name());
-  finding.note(cat("its ", framework, " components are ", join(built, ", ")));
+  finding.note(built.empty() ? cat("it has no ", framework, " component")
+                             : cat("its ", framework, " components are ", join(built, ", ")));
   // Without an mtl, another pml takes over.
   if (framework == "mtl") {
     finding.harmless();
@@ -401,6 +404,8 @@ void check_open_mpi(const Evidence& evidence, Findings& out) {
   const Facts& facts = evidence.facts;
   check_shm(evidence, WithoutShm::slows_down, out);
   check_prefix(facts, out);
+  // MPI_Init opens these whatever the transport.
+  for (const char* framework : {"pmix", "osc", "coll"}) check_list(facts, framework, out);
   if (!check_list(facts, "pml", out)) return;
   const std::optional<std::string> pml = choose_pml(facts);
   if (!pml) return;

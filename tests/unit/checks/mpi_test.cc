@@ -30,6 +30,17 @@ TEST_F(Checks, OpenMpisListOfExcludedInterfacesMustKeepLoopback) {
   EXPECT_THAT(repairs(), ElementsAre("export OMPI_MCA_btl_tcp_if_exclude=lo,docker0"));
 }
 
+TEST_F(Checks, OpenMpi5HasNoPmixComponentToName) {
+  use_open_mpi();
+  set_mca("pmix", "ext3x");
+  EXPECT_EQ(found(), "");
+  use_open_mpi("5.0.8");
+  facts.open_mpi.components.erase("pmix");
+  EXPECT_EQ(found(), "error[mpi.unknown-component]");
+  set_mca("pmix", "^s1,s2");
+  EXPECT_EQ(found(), "");
+}
+
 TEST_F(Checks, OpenMpisBtlsMustExistAndReachTheOtherRanks) {
   use_open_mpi();
   set_mca("btl", "openib,self");
