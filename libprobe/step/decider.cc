@@ -133,12 +133,13 @@ Outset Decider::outset() const {
 void Decider::heed_rehearsals() {
   const std::optional<bool> unchanged = rehearsal_of({});
   const std::optional<bool> repaired = repairs() ? rehearsal_of(verdict_.repair) : std::nullopt;
+  const bool repair_works = repaired.value_or(false);
   for (PlacedFinding& placed : verdict_.findings) {
     Finding& finding = placed.finding;
     if (placed.fixed && repaired) {
-      finding.note(*repaired ? "the repaired launch was rehearsed, and works"
-                             : "the repaired launch was rehearsed, and still failed");
-      if (*repaired) finding.basis = Basis::rehearsed;
+      finding.note(repair_works ? "the repaired launch was rehearsed, and works"
+                                : "the repaired launch was rehearsed, and still failed");
+      if (repair_works) finding.basis = Basis::rehearsed;
     } else if (finding.level == Level::error && unchanged == true) {
       finding.notes.insert(finding.notes.begin(),
                            "the launch was rehearsed and works, so it is let run");
