@@ -40,7 +40,8 @@ std::string report_for(const Verdict& verdict, const Assignment& step, const Str
   if (mode < Mode::warn) return {};
   const ReportStyle style{false, policy.verbose, mode == Mode::warn,
                           mode == Mode::fix ? "" : "pass --fabric-check=fix"};
-  const Verdict news{verdict.outcome, news_in(verdict, step, names, relay), {}, verdict.summary};
+  Verdict news{verdict.outcome, news_in(verdict, step, names, relay)};
+  news.summary = verdict.summary;
   return render_verdict(news, names, style, {policy.asked_by_name, on_stop});
 }
 
