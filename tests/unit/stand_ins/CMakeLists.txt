@@ -3,6 +3,8 @@
 set_directory_properties(PROPERTIES COMPILE_OPTIONS "" LINK_OPTIONS LINKER:--no-as-needed)
 set(CMAKE_C_VISIBILITY_PRESET default)
 set(CMAKE_SKIP_BUILD_RPATH ON)
+# An RPATH from the builder's own flags would be taken for the program's.
+set(CMAKE_EXE_LINKER_FLAGS "")
 set(CMAKE_UNITY_BUILD OFF)
 add_custom_target(stand_ins)
 
