@@ -44,13 +44,17 @@ void use_srun(Setup& setup, const std::string& mpi_type) {
 }
 
 // A trial may not edit the user's file, so variables stand in for the lines that stay.
-void drop_parameters(Environment& environment, const std::vector<Change>& changes) {
+void drop_parameters(Setup& setup, const std::vector<Change>& changes) {
+  Environment& environment = setup.environment;
   VariableChanges stand_ins;
   for (const Change& change : changes) {
     stand_ins.insert(change.file_as_variables.begin(), change.file_as_variables.end());
   }
   for (const Change& change : changes) {
-    if (change.kind == Kind::parameter) stand_ins.erase(change.name);
+    if (change.kind != Kind::parameter || stand_ins.erase(change.name) == 0) continue;
+    // The mpirun of Open MPI 5 reads the user's file whatever it is told.
+    if (setup.line.launcher != Launcher::srun && !environment.has(change.name))
+      setup.withheld_variables.push_back(change.name);
   }
   std::erase_if(stand_ins, [&](const auto& one) { return environment.has(one.first); });
   environment.apply(stand_ins);
@@ -78,7 +82,7 @@ Setup changed(Setup setup, const std::vector<Change>& changes) {
     if (change.kind == Kind::memlock) setup.memlock = current_memlock().hard;
     if (change.kind == Kind::launcher) use_srun(setup, change.value.value_or("none"));
   }
-  drop_parameters(setup.environment, changes);
+  drop_parameters(setup, changes);
   return setup;
 }
 

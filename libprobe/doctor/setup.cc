@@ -112,6 +112,7 @@ TrialStep Setup::step(Deadline deadline, uint32_t sweep_rounds) const {
   if (sweep_rounds > 0) plan.push_back(cat(PLAN_SWEEP, sweep_rounds));
   if (memlock) plan.push_back(cat(PLAN_MEMLOCK, *memlock));
   for (const std::string& wrapper : wrappers) plan.push_back(PLAN_WRAPPER + wrapper);
+  for (const std::string& name : withheld_variables) plan.push_back(PLAN_UNSET + name);
   for (const auto& [name, value] : late_variables) {
     plan.push_back(value ? cat(PLAN_SET, name, '=', *value) : PLAN_UNSET + name);
   }

@@ -17,6 +17,8 @@ struct Setup {
   Environment environment;
   // Applied as the MPI program starts, over whatever a wrapper has set.
   VariableChanges late_variables;
+  // Unset at the same moment, but no part of the cure: mpirun may make them from a file's lines.
+  Strings withheld_variables;
   std::optional<uint64_t> memlock;
 
   // The folder of the stage, and the programs that the user vouches for as wrappers.

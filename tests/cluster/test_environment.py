@@ -11,7 +11,7 @@ from .harness.commands import INTEL, MPICH, OPEN_MPI
 from .harness.faults import add_interfaces
 from .harness.hardware import Adapters
 from .harness.lab import Cluster
-from .harness.paths import SYSTEM_LIBRARIES
+from .harness.paths import HAS_OPEN_MPI_4, SYSTEM_LIBRARIES
 
 
 @dataclass(frozen=True)
@@ -164,7 +164,11 @@ def test_a_node_whose_ucx_does_not_load_selects_another_pml(cluster: Cluster) ->
     anywhere = "OMPI_MCA_opal_common_ucx_tls=any OMPI_MCA_opal_common_ucx_devices=any"
     command = f"OMPI_MCA_pml=^cm {anywhere} srun -w n[1-3] {OPEN_MPI}"
     cluster.policy("Mode=enforce")
-    cluster.run(command).stopped("peers.provider", "pml ucx", on="n2")
+    if HAS_OPEN_MPI_4:
+        cluster.run(command).stopped("peers.provider", "pml ucx", on="n2")
+    else:
+        # Release 5 has the component built in, so the program cannot start there.
+        cluster.run(command).stopped("mpi.missing-library", "libucp", on="n2")
 
 
 def test_a_libucs_that_lacks_what_libucp_needs_is_stopped(cluster: Cluster) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 import pytest
 
 from .harness import paths
+from .harness.commands import NO_PMIX
 from .harness.faults import add_interfaces
 from .harness.hardware import INFINIBAND, Adapters
 from .harness.lab import SPOOL, Cluster
@@ -138,14 +139,14 @@ def test_a_program_is_stopped_only_if_it_does_start_mpi(cluster: Cluster) -> Non
         f"cd {cluster.site}; mpicc.openmpi -shared -fPIC start.c -o libstart.so\n"
         "cc tool.c $PWD/libstart.so -o tool"
     )
-    assert cluster.run(f"srun --mpi=none {cluster.site}/tool").silently().status == 0
-    assert_stopped(cluster.run(f"srun --mpi=none {cluster.site}/tool -parallel"), "pmi.mismatch")
+    assert cluster.run(f"srun -N2 --mpi=none {cluster.site}/tool").silently().status == 0
+    assert_stopped(cluster.run(f"srun -N2 --mpi=none {cluster.site}/tool -parallel"), NO_PMIX)
 
 
 def test_mpi4py_is_stopped_as_a_c_program_is(cluster: Cluster) -> None:
     use(cluster)
     launch = cluster.run(f"srun -N2 --mpi=pmi2 {MPI4PY}")
-    assert_stopped(launch, "pmi.mismatch", "--mpi=pmix")
+    assert_stopped(launch, NO_PMIX, "--mpi=pmix")
     assert launch.status == STOP_STATUS
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from .harness.commands import MPICH, OPEN_MPI, SCRIPT, SINGLETONS
+from .harness.commands import MPICH, NO_PMIX, OPEN_MPI, SCRIPT, SINGLETONS
 from .harness.faults import hide
 from .harness.lab import Cluster
 from .harness.paths import STACKS, SYSTEM_LIBRARIES
@@ -52,7 +52,7 @@ def test_a_program_whose_library_may_start_mpi_is_never_stopped(cluster: Cluster
         mpicc.openmpi -shared -fPIC lib.c -o libstream.so && cc tool.c -o tool $HOME/libstream.so"""
     )
     cluster.run("srun -n1 ./tool").started(1).silently()
-    cluster.run("srun -N2 ./tool").started().reported_only("warning[pmi.mismatch]", "never call")
+    cluster.run("srun -N2 ./tool").started().reported_only(f"warning[{NO_PMIX}]", "never call")
 
 
 @pytest.mark.parametrize("option", ["--bcast", "--bcast=/tmp/", "--bcast --send-libs"])

@@ -1,5 +1,7 @@
 """Launches that many tests share."""
 
+from .paths import HAS_OPEN_MPI_4
+
 # Each works as it stands. MPICH runs on UCX, Open MPI on its own TCP, Intel MPI on libfabric.
 MPICH = "--mpi=pmi2 $BIN/mpich"
 OPEN_MPI = "--mpi=pmix $BIN/openmpi"
@@ -7,6 +9,9 @@ INTEL = "--mpi=pmi2 $BIN/intel"
 
 # MPICH finds no PMI server, so each rank runs alone. No variable can repair that.
 SINGLETONS = "--mpi=none $BIN/mpich"
+
+# Without PMIx, Open MPI 4 aborts and 5 runs each rank alone.
+NO_PMIX = "pmi.mismatch" if HAS_OPEN_MPI_4 else "pmi.no-server"
 
 PLAIN = "echo task started"
 SCRIPT = "sh -c 'echo task started'"
