@@ -76,7 +76,7 @@ def test_openfoams_serial_tool_on_two_tasks_is_not_stopped(cluster: Cluster) -> 
     require_root_and("blockMesh")
     launch = submit(cluster, "blockMesh; srun checkMesh", CUBE)
     if "InRank=yes" in os.environ.get("POLICY", ""):
-        launch.silently()
+        assert "fabric-check:" not in launch.stdout + launch.stderr
     else:
         launch.reported_only("warning[pmi.mismatch]", "may never call")
     assert (launch.status, launch.stdout.count("Mesh OK")) == (0, 2)
