@@ -1,4 +1,5 @@
 #include "base/wire.h"
+#include "base/host_range.h"
 #include "fixtures.h"
 
 namespace fc {
@@ -25,6 +26,7 @@ TEST(Wire, ValuesBeyondTheirTypeOrTheMessageAreRefused) {
 }
 
 TEST(Wire, ARunOfNodesCostsTheSameFewBytesHoweverLong) {
+  EXPECT_LE(encode(NodeSet::first_n(max_hosts)).size(), 5);
   EXPECT_LE(encode(NodeSet::first_n(max_set_size)).size(), 6);
 }
 
